@@ -1,0 +1,1 @@
+"""Benchmarks of ML data loading and RL training loops. Use it through `asv` and `loaderkit`."""

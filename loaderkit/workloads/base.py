@@ -1,0 +1,72 @@
+"""What every workload declares."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Callable, ClassVar, Iterator, Tuple
+
+from loaderkit.workloads.parameters import kind_of
+
+#: Items, bytes, and what the consumer gets. A plain tuple is the cheapest to make and unpack.
+Batch = Tuple[int, int, Any]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A workload that is set up and ready to be timed."""
+
+    #: Starts one epoch, or the endless stream of a workload without files.
+    batches: Callable[[], Iterator[Batch]]
+    #: Kept with the result. `warning` is also shown to the user.
+    facts: dict[str, Any] = field(default_factory=dict)
+    #: To split the time: by phase, the (object, method name) pairs that belong to it.
+    phases: dict[str, list[tuple[Any, str]]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Files:
+    """Data that is read once an epoch."""
+
+    paths: list[Path]
+    epochs: int
+    #: cold, warm or natural.
+    cache: str
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Its fields are its parameters. It never reads a clock and never prints."""
+
+    name: ClassVar[str]
+    #: What an item is, in the plural.
+    unit: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        for parameter in fields(self):
+            value = kind_of(parameter).parse(parameter.name, getattr(self, parameter.name))
+            object.__setattr__(self, parameter.name, value)
+        self.check()
+
+    def check(self) -> None:
+        """Refuse parameters that do not go together."""
+
+    def requires(self) -> list[str]:
+        """Modules that must be installed; `a|b` means either."""
+        return []
+
+    def variables(self) -> dict[str, str | None]:
+        """The worker's environment variables; None removes one."""
+        return {}
+
+    def stride(self) -> int:
+        """Batches come unevenly within this many, so a timed block holds a multiple of it."""
+        return 1
+
+    def prepare(self) -> Files | None:
+        """Generate or check the data, before any worker starts."""
+        return None
+
+    def setup(self) -> Source:
+        """Import the framework and build everything, in the worker."""
+        raise NotImplementedError
