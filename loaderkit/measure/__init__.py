@@ -1,0 +1,1 @@
+"""How a case is timed. Runs inside the stacks, so it keeps to Python 3.7."""
