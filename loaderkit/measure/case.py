@@ -20,8 +20,9 @@ MEMORY_PASS_SECONDS = 0.3
 
 @dataclass(frozen=True)
 class Timing:
-    #: A stream is timed for at least this long, after a warm-up a quarter as long.
-    seconds: float = 1.6
+    #: A stream is timed for at least this long, after a warm-up a quarter as long. None leaves
+    #: it to the workload.
+    seconds: float | None = None
     #: Seconds allowed for the set-up, for the timed window, and for each epoch.
     timeout: float = 600
 
@@ -30,11 +31,12 @@ def measure(
     workload: Workload, files: Files | None, environment: Environment, timing: Timing
 ) -> Measurement:
     """`files` is what `workload.prepare()` returned."""
+    seconds = timing.seconds or workload.seconds
     start = monotonic()
     with launch(environment, workload.variables(), timing.timeout) as worker:
         worker.ask("setup", workload=workload.name, params=asdict(workload))
         startup = monotonic() - start
-        first_batch, blocks = _epochs(worker, files) if files else _stream(worker, timing)
+        first_batch, blocks = _epochs(worker, files) if files else _stream(worker, seconds)
         worker.monitor.sample()
         inside = worker.ask("describe")
     facts = {**inside.pop("facts"), "thread_variables": threads.variables(worker.variables)}
@@ -51,9 +53,10 @@ def measure(
 
 def slowdowns(workload: Workload, environment: Environment, timing: Timing) -> list[float]:
     """Time with the loop and the monitor ÷ time with neither, taking turns in one process."""
+    window = timing.seconds or workload.seconds
 
     def watched(worker: Worker) -> Block:
-        return Block(**worker.ask("run", windows=[timing.seconds / 32], restart=False)["blocks"][0])
+        return Block(**worker.ask("run", windows=[window / 32], restart=False)["blocks"][0])
 
     def bare(worker: Worker, count: int) -> float:
         seconds: float = worker.ask("run_bare", watch="not", count=count)
@@ -62,7 +65,7 @@ def slowdowns(workload: Workload, environment: Environment, timing: Timing) -> l
     ratios = []
     with launch(environment, workload.variables(), timing.timeout) as worker:
         worker.ask("setup", workload=workload.name, params=asdict(workload))
-        worker.ask("run", windows=[timing.seconds / BLOCKS], restart=True)
+        worker.ask("run", windows=[window / BLOCKS], restart=True)
         count = watched(worker).batches
         for _ in range(BLOCKS):
             with_ours, without = [], []
@@ -74,8 +77,8 @@ def slowdowns(workload: Workload, environment: Environment, timing: Timing) -> l
     return ratios
 
 
-def _stream(worker: Worker, timing: Timing) -> tuple[float, list[Block]]:
-    reply = worker.ask("run", windows=[timing.seconds / BLOCKS] * (1 + BLOCKS), restart=True)
+def _stream(worker: Worker, seconds: float) -> tuple[float, list[Block]]:
+    reply = worker.ask("run", windows=[seconds / BLOCKS] * (1 + BLOCKS), restart=True)
     return reply["first_batch"], [Block(**block) for block in reply["blocks"]]
 
 

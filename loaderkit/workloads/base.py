@@ -41,6 +41,8 @@ class Workload:
     name: ClassVar[str]
     #: What an item is, in the plural.
     unit: ClassVar[str]
+    #: How long a stream is timed, unless the user says otherwise.
+    seconds: ClassVar[float] = 1.6
 
     def __post_init__(self) -> None:
         for parameter in fields(self):

@@ -23,6 +23,7 @@ class Reverb(Workload):
 
     name = "reverb"
     unit = "samples"
+    seconds = 3.2  # dozens of threads share the cores unevenly
 
     batch_size: int = parameter(256, "transitions in a batch", numbers=(1, 2**17))
     prefetch: int = parameter(0, "batches prefetched after interleaving", numbers=(0, 64))

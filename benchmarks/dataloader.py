@@ -1,0 +1,22 @@
+"""The overhead of torch's DataLoader: docs/dataloader.md."""
+
+from ._suite import Timed
+
+
+class Headline(Timed):
+    workload = "dataloader"
+
+
+class Steady(Timed):
+    workload = "dataloader"
+    param_names = ["workers", "batch_size"]
+    params = [[0, 2], [1, 64]]
+
+
+class Epochs(Timed):
+    """Epochs so short that starting the workers dominates."""
+
+    workload = "dataloader"
+    fixed = {"workers": 2, "epoch_size": 1024}
+    param_names = ["start_method", "persistent"]
+    params = [["fork", "spawn"], [False, True]]

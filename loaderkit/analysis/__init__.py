@@ -1,0 +1,1 @@
+"""What measurements mean: statistics and stored results. Starts no process."""
