@@ -38,7 +38,7 @@ class Cases(abc.ABC):
     @abc.abstractmethod
     def workload(self) -> str: ...
 
-    def setup_cache(self) -> None:
+    def setup_cache(self) -> None:  # noqa: B027
         """Gives all benchmarks one working folder, through which they share their processes."""
 
     def case(self, **labels: Any) -> dict[str, Any]:
@@ -56,11 +56,13 @@ class Cases(abc.ABC):
 
 
 class Timed(Cases):
-    """Three metrics from the same processes."""
-
     @metric("seconds")
     def track_time_per_item(self, *values: Any) -> dict[str, Any]:
         return self.samples("track_time_per_item", "time", values)
+
+
+class Watched(Timed):
+    """Two more metrics from the same processes. The side file has them for every case."""
 
     @metric("seconds")
     def track_first_batch(self, *values: Any) -> dict[str, Any]:

@@ -1,9 +1,9 @@
 """The overhead of torch's DataLoader: docs/dataloader.md."""
 
-from ._suite import Timed
+from ._suite import Timed, Watched
 
 
-class Headline(Timed):
+class Headline(Watched):
     workload = "dataloader"
 
 
@@ -13,7 +13,7 @@ class Steady(Timed):
     params = [[0, 2], [1, 64]]
 
 
-class Epochs(Timed):
+class Epochs(Watched):
     """Epochs so short that starting the workers dominates."""
 
     workload = "dataloader"

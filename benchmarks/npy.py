@@ -1,13 +1,68 @@
 """Epochs over .npy files: docs/npy.md."""
 
-from ._suite import Timed
+from ._suite import Timed, Watched
 
 
-class Headline(Timed):
+class Headline(Watched):
     workload = "npy"
 
 
-class Cache(Timed):
+class Cache(Watched):
     workload = "npy"
     param_names = ["reader", "cache"]
     params = [["numpy", "torch"], ["cold", "warm", "natural"]]
+
+
+class Workers(Timed):
+    workload = "npy"
+    fixed = {"reader": "torch"}
+    param_names = ["workers"]
+    params = [[0, 1, 2]]
+
+
+class Threaded(Watched):
+    workload = "npy"
+    fixed = {"reader": "threaded"}
+    param_names = ["cache"]
+    params = [["cold", "warm"]]
+
+
+class Dali(Timed):
+    workload = "npy"
+    fixed = {"reader": "dali"}
+    param_names = ["io", "cache"]
+    params = [["mmap", "read", "direct"], ["cold", "warm"]]
+
+
+class Prefetch(Timed):
+    workload = "npy"
+    fixed = {"reader": "dali"}
+    param_names = ["prefetch"]
+    params = [[1, 2, 4]]
+
+
+class Iterator(Timed):
+    workload = "npy"
+    fixed = {"reader": "dali"}
+    param_names = ["iterator"]
+    params = [["pipeline", "torch"]]
+
+
+class Resolution(Timed):
+    workload = "npy"
+    param_names = ["resolution", "reader"]
+    params = [["sd", "hd", "fhd", "qhd", "uhd"], ["dali", "threaded"]]
+
+
+class Shards(Timed):
+    workload = "npy"
+    fixed = {"reader": "dali"}
+    param_names = ["ranks"]
+    params = [[1, 2]]
+
+
+class Gds(Timed):
+    workload = "npy"
+    fixed = {"reader": "dali", "device": "gpu", "cache": "cold"}
+    param_names = ["gds_chunk_size"]
+    params = [[2**power for power in range(12, 25)]]

@@ -1,9 +1,9 @@
 """Sampling from a Reverb table, and inserting into it: docs/reverb.md."""
 
-from ._suite import Timed
+from ._suite import Timed, Watched
 
 
-class Headline(Timed):
+class Headline(Watched):
     workload = "reverb"
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ._suite import Cases, Timed, metric
+from ._suite import Cases, Timed, Watched, metric
 
 
-class Headline(Timed):
+class Headline(Watched):
     workload = "sac"
 
 

@@ -120,7 +120,7 @@ class Site(OutputPublisher):
 
     @classmethod
     def publish(cls, conf: Config, *_: object) -> None:
-        from loaderkit.report import site  # matplotlib is slow to import
+        from loaderkit.report import site, terminal  # matplotlib is slow to import
 
         html_dir = Path(conf.html_dir)
         explorer_files = list(html_dir.iterdir())
@@ -131,7 +131,8 @@ class Site(OutputPublisher):
         conf.html_dir = str(explorer)  # asv has yet to write the explorer's index
         results = stored.load(Path(conf.results_dir))
         site.write(results, html_dir)
-        log.info(f"Wrote {html_dir / 'index.html'}")
+        log.info(terminal.headlines(results))
+        log.info(f"Open {html_dir / 'index.html'}")
 
 
 def _say(message: str) -> None:

@@ -24,6 +24,11 @@ class Missing(LoaderkitError):
     """The environment lacks a library that the case needs."""
 
 
+class TooLarge(LoaderkitError):
+    """The case would not fit in this machine's memory or on its disk."""
+
+
 def from_kind(kind: str, message: str) -> LoaderkitError:
     """An error that has crossed from another process as its class name and message."""
-    return {"Skipped": Skipped, "Missing": Missing}.get(kind, LoaderkitError)(message)
+    kinds = {each.__name__: each for each in (Skipped, Missing, TooLarge)}
+    return kinds.get(kind, LoaderkitError)(message)

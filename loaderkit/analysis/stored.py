@@ -31,6 +31,8 @@ class Result:
     benchmark: str
     version: str | None
     labels: dict[str, str]
+    #: What the workload counts.
+    unit: str
     #: In the benchmark's own unit; None if the case failed or was skipped.
     estimate: stats.Estimate | None
     skipped: str | None
@@ -55,7 +57,9 @@ def load(results_dir: Path) -> list[Result]:
 def newest(results: list[Result]) -> list[Result]:
     """For each machine, stack and cell, the result of the latest commit."""
     by_date = sorted(results, key=lambda result: result.dates)
-    return list({(r.machine, r.stack, r.benchmark, *r.labels.values()): r for r in by_date}.values())
+    return list(
+        {(r.machine, r.stack, r.benchmark, *r.labels.values()): r for r in by_date}.values()
+    )
 
 
 def damaged_files(results_dir: Path) -> list[Path]:
@@ -130,6 +134,7 @@ def _read_results(path: Path, declared: dict[str, Any] | None = None) -> list[Re
                     benchmark=benchmark,
                     version=stored.benchmark_version.get(benchmark),
                     labels={name: label.strip("'") for name, label in labels.items()},
+                    unit=str(case.get("unit", "items")),
                     estimate=estimate,
                     skipped=case["skipped"] if skipped else None,
                     samples=samples,

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
 import statistics
 from dataclasses import asdict, dataclass, replace
 from time import monotonic
+from typing import Iterator
 
-from loaderkit.measure import pagecache, threads
+from loaderkit.errors import LoaderkitError
+from loaderkit.measure import pagecache
 from loaderkit.measure.fingerprint import fingerprint
 from loaderkit.measure.launcher import Environment, Worker, launch
-from loaderkit.measure.record import Block, Measurement
-from loaderkit.workloads.base import Files, Workload
+from loaderkit.measure.record import Block, Measurement, Rank
+from loaderkit.measure.team import Team
+from loaderkit.system import threads
+from loaderkit.workloads.base import Files, Share, Workload
 from loaderkit.workloads.datasets import cache_dir
 
 BLOCKS = 4
 #: How long an epoch is watched closely for its memory, after the timed ones.
 MEMORY_PASS_SECONDS = 0.3
+#: Batches whose waits are kept when no number is asked for, in workloads with files.
+TRACED_IN_EPOCHS = 50
 
 
 @dataclass(frozen=True)
@@ -25,30 +32,69 @@ class Timing:
     seconds: float | None = None
     #: Seconds allowed for the set-up, for the timed window, and for each epoch.
     timeout: float = 600
+    #: Seconds of simulated training after each batch.
+    step_time: float = 0
+    #: For how many batches each wait is kept.
+    traced: int = 0
+    #: `closely` gives a fine record of memory, and spoils the timing.
+    watch: str = "lightly"
+
+
+def prepare(workload: Workload, share: Share) -> Files | None:
+    if share.ranks > 1 and not workload.divisible:
+        raise LoaderkitError(f"{workload.name} cannot be divided over ranks; npy and zarr can")
+    return workload.prepare(share)
 
 
 def measure(
-    workload: Workload, files: Files | None, environment: Environment, timing: Timing
+    workload: Workload, files: Files | None, environment: Environment, timing: Timing, team: Team
 ) -> Measurement:
-    """`files` is what `workload.prepare()` returned."""
-    seconds = timing.seconds or workload.seconds
-    start = monotonic()
-    with launch(environment, workload.variables(), timing.timeout) as worker:
-        worker.ask("setup", workload=workload.name, params=asdict(workload))
-        startup = monotonic() - start
-        first_batch, blocks = _epochs(worker, files) if files else _stream(worker, seconds)
-        worker.monitor.sample()
-        inside = worker.ask("describe")
-    facts = {**inside.pop("facts"), "thread_variables": threads.variables(worker.variables)}
-    return Measurement(
-        startup=startup,
-        first_batch=first_batch,
-        opening=blocks[0],
-        blocks=blocks[1:],
-        peak_pss=worker.monitor.peak_pss,
-        facts=facts,
-        fingerprint=fingerprint(data=files.paths[0] if files else cache_dir(), **inside),
+    """`files` is what `prepare` returned. Every rank gets the measurement of the whole job."""
+    timing = replace(
+        timing,
+        seconds=timing.seconds or workload.seconds,
+        traced=timing.traced or (TRACED_IN_EPOCHS if files else 0),
     )
+    start = monotonic()
+    with team.together(), _set_up(workload, environment, timing, team) as worker:
+        startup = monotonic() - start
+        if files and not pagecache.starts_cold(files, 0):
+            worker.ask("prime")  # so that the first batch is as warm as the rest
+        before = worker.monitor.counters()
+        first_batch, blocks, steady_from = (
+            _epochs(worker, files, timing, team) if files else _stream(worker, timing)
+        )
+        after = worker.monitor.counters()
+        waits = worker.ask("waits")
+        if files:  # a reader's processes may live too briefly for the light watch to see them
+            worker.ask("run", watch="closely", windows=[MEMORY_PASS_SECONDS], restart=True)
+        worker.monitor.sample(everything=True)
+        activity = worker.monitor.activity(before, after, steady_from)
+        inside = worker.ask("describe")
+        facts = {**inside.pop("facts"), "thread_variables": threads.variables(worker.variables)}
+        if files:
+            facts["stored_bytes"] = pagecache.stored_bytes(files)
+        steady = blocks[1:]
+        rank = Rank(
+            nbytes=sum(block.nbytes for block in steady),
+            waited=sum(b.waited_first + b.waited - b.in_barrier for b in steady),
+            in_barrier=sum(block.in_barrier for block in steady),
+            waits=waits,
+            memory=list(worker.monitor.memory.values()) if timing.traced else [],
+        )
+        joined = [_join(parts) for parts in zip(*team.gather(blocks))]
+        return Measurement(
+            startup=startup,
+            first_batch=max(team.gather(first_batch)),
+            opening=joined[0],
+            blocks=joined[1:],
+            peak_pss=sum(team.gather(worker.monitor.peak_pss)),
+            has_step=inside.pop("has_step") or bool(timing.step_time),
+            activity=replace(activity, own_cpu=team.add_up_here(activity.own_cpu)),
+            ranks=team.gather(rank),
+            facts=facts,
+            fingerprint=fingerprint(data=files.paths[0] if files else cache_dir(), **inside),
+        )
 
 
 def slowdowns(workload: Workload, environment: Environment, timing: Timing) -> list[float]:
@@ -63,8 +109,7 @@ def slowdowns(workload: Workload, environment: Environment, timing: Timing) -> l
         return seconds / count
 
     ratios = []
-    with launch(environment, workload.variables(), timing.timeout) as worker:
-        worker.ask("setup", workload=workload.name, params=asdict(workload))
+    with _set_up(workload, environment, timing, Team()) as worker:
         worker.ask("run", windows=[window / BLOCKS], restart=True)
         count = watched(worker).batches
         for _ in range(BLOCKS):
@@ -77,25 +122,60 @@ def slowdowns(workload: Workload, environment: Environment, timing: Timing) -> l
     return ratios
 
 
-def _stream(worker: Worker, seconds: float) -> tuple[float, list[Block]]:
-    reply = worker.ask("run", windows=[seconds / BLOCKS] * (1 + BLOCKS), restart=True)
-    return reply["first_batch"], [Block(**block) for block in reply["blocks"]]
+@contextlib.contextmanager
+def _set_up(
+    workload: Workload, environment: Environment, timing: Timing, team: Team
+) -> Iterator[Worker]:
+    with launch(environment, workload.variables(), timing.timeout, team) as worker:
+        worker.ask(
+            "setup",
+            workload=workload.name,
+            params=asdict(workload),
+            share=asdict(team.share),
+            step_time=timing.step_time,
+            traced=timing.traced,
+        )
+        yield worker
 
 
-def _epochs(worker: Worker, files: Files) -> tuple[float, list[Block]]:
+def _stream(worker: Worker, timing: Timing) -> tuple[float, list[Block], float]:
+    """The first batch's wait, the blocks, and when the steady state began."""
+    assert timing.seconds
+    windows = [timing.seconds / BLOCKS] * (1 + BLOCKS)
+    reply = worker.ask("run", timing.watch, windows=windows, restart=True)
+    blocks = [Block(**block) for block in reply["blocks"]]
+    return reply["first_batch"], blocks, monotonic() - sum(block.seconds for block in blocks[1:])
+
+
+def _epochs(
+    worker: Worker, files: Files, timing: Timing, team: Team
+) -> tuple[float, list[Block], float]:
     size = pagecache.stored_bytes(files)
-    if not pagecache.starts_cold(files, 0):  # so that the first batch is as warm as the rest
-        worker.ask("run", windows=[None], restart=True)
-    first_batches, blocks = [], []
+    first_batches, blocks, ends = [], [], []
     for epoch in range(files.epochs):
         if pagecache.starts_cold(files, epoch):
+            worker.ask("forget")
             pagecache.evict(files)
         before = worker.monitor.bytes_from_storage()
-        reply = worker.ask("run", windows=[None], restart=True)
-        share = min(1, (worker.monitor.bytes_from_storage() - before) / size)
+        team.finish()
+        reply = worker.ask("run", timing.watch, windows=[None], restart=True)
+        share = min(1, sum(team.gather(worker.monitor.bytes_from_storage() - before)) / size)
         pagecache.verify(files, epoch, share)
         first_batches.append(reply["first_batch"])
         blocks.append(replace(Block(**reply["blocks"][0]), storage_share=share))
-    # A reader's processes may live too briefly for the monitor's light watch to see them.
-    worker.ask("run", watch="closely", windows=[MEMORY_PASS_SECONDS], restart=True)
-    return first_batches[0], blocks
+        ends.append(monotonic())
+    return first_batches[0], blocks, ends[0]
+
+
+def _join(parts: tuple[Block, ...]) -> Block:
+    """One epoch of all ranks: their work adds up, and their waiting is averaged."""
+    return replace(
+        parts[0],
+        seconds=max(part.seconds for part in parts),
+        batches=max(part.batches for part in parts),
+        items=sum(part.items for part in parts),
+        nbytes=sum(part.nbytes for part in parts),
+        waited_first=statistics.mean(part.waited_first for part in parts),
+        waited=statistics.mean(part.waited for part in parts),
+        in_barrier=statistics.mean(part.in_barrier for part in parts),
+    )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 import platform
 import re
 import shutil
@@ -12,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+
+from loaderkit.system.cgroups import usable_cores
 
 
 def describe() -> dict[str, Any]:
@@ -37,32 +38,6 @@ def machine_name(hardware: dict[str, Any]) -> str:
         name += f" {len(hardware['gpus'])}x {hardware['gpus'][0]}"
     name = re.sub(r"\((r|tm)\)|\b(cpu|processor|\d+-core)\b|@ \S+", " ", name.lower())
     return "-".join(re.findall(r"[a-z0-9.]+", name))
-
-
-def usable_cores() -> float:
-    """The lesser of the CPU affinity and the cgroup's quota."""
-    memberships = Path("/proc/self/cgroup").read_text()
-    return min([len(os.sched_getaffinity(0)), *cgroup_quotas(memberships, Path("/sys/fs/cgroup"))])
-
-
-def cgroup_quotas(memberships: str, root: Path) -> list[float]:
-    """In cores, for our cgroup and each one above it, under cgroup v2 or v1."""
-    quotas = []
-    for line in memberships.splitlines():
-        _, controllers, group = line.split(":", 2)
-        if not controllers:
-            mount, names = root, ["cpu.max"]
-        elif "cpu" in controllers.split(","):
-            mount, names = root / "cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
-        else:
-            continue
-        own = Path(group.lstrip("/"))
-        for folder in (mount / level for level in (own, *own.parents)):
-            if (folder / names[0]).exists():
-                quota, period = " ".join((folder / name).read_text() for name in names).split()
-                if quota.isdigit():
-                    quotas.append(int(quota) / int(period))
-    return quotas
 
 
 def gpus() -> list[str]:

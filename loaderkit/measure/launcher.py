@@ -17,9 +17,10 @@ from typing import IO, Any, Iterator
 
 import loaderkit
 from loaderkit.errors import LoaderkitError, from_kind
-from loaderkit.measure import threads
 from loaderkit.measure.keeper import kept
 from loaderkit.measure.monitor import Monitor
+from loaderkit.measure.team import Team
+from loaderkit.system import threads
 
 LOG_TAIL_BYTES = 3000
 
@@ -36,28 +37,41 @@ class Worker:
     variables: dict[str, str]
     monitor: Monitor
     timeout: float
+    _team: Team
     _keeper: subprocess.Popen[bytes]
     _requests: IO[bytes]
     _replies: IO[bytes]
     _log: IO[bytes]
+    _pid: int | None = None
 
     def ask(self, do: str, watch: str = "lightly", **arguments: object) -> Any:
-        """Call a method of the worker's Session. `watch` is lightly, closely or not."""
-        with contextlib.suppress(BrokenPipeError):  # the missing reply says more
-            self._requests.write(json.dumps({"do": do, **arguments}).encode() + b"\n")
-        self._await_reply(watch)
-        line = self._replies.readline()
-        if not line.endswith(b"\n"):
-            raise LoaderkitError(f"the worker {_ending(self._keeper.wait())}{self._output()}")
-        reply = json.loads(line)
-        if "value" in reply:
-            return reply["value"]
-        if reply["kind"] == "Crash":
-            raise LoaderkitError(f"the worker failed: {reply['error']}{self._output()}")
-        raise from_kind(reply["kind"], reply["error"])
+        """Call a method of the worker's Session. `watch` is lightly, closely or not.
 
-    def _await_reply(self, watch: str) -> None:
+        The worker is stopped between calls, so that its threads cannot read ahead for free.
+        """
         deadline = monotonic() + self.timeout
+        self._signal(signal.SIGCONT)
+        reply = self._exchange({"do": do, **arguments}, watch, deadline)
+        while "barrier" in reply:
+            self._team.barrier()
+            reply = self._exchange({}, watch, deadline)
+        if reply.get("kind") == "Crash":
+            raise LoaderkitError(f"the worker failed: {reply['error']}{self._output()}")
+        if "error" in reply:
+            raise from_kind(reply["kind"], reply["error"])
+        self._pid = reply["pid"]
+        self._signal(signal.SIGSTOP)
+        self._team.finish()
+        return reply["value"]
+
+    def _signal(self, number: int) -> None:
+        if self._pid:
+            with contextlib.suppress(ProcessLookupError):  # the missing reply says more
+                os.kill(self._pid, number)
+
+    def _exchange(self, request: dict[str, Any], watch: str, deadline: float) -> Any:
+        with contextlib.suppress(BrokenPipeError):
+            self._requests.write(json.dumps(request).encode() + b"\n")
         while True:
             left = deadline - monotonic()
             if left <= 0:
@@ -66,9 +80,13 @@ class Worker:
                 )
             pause = {"lightly": self.monitor.seconds_until_due(), "closely": 0.002}.get(watch, left)
             if select.select([self._replies], [], [], min(pause, left))[0]:
-                return
+                break
             if watch != "not":
-                self.monitor.sample()
+                self.monitor.sample(everything=watch == "closely")
+        line = self._replies.readline()
+        if not line.endswith(b"\n"):
+            raise LoaderkitError(f"the worker {_ending(self._keeper.wait())}{self._output()}")
+        return json.loads(line)
 
     def _output(self) -> str:
         size = os.fstat(self._log.fileno()).st_size
@@ -79,7 +97,7 @@ class Worker:
 
 @contextlib.contextmanager
 def launch(
-    environment: Environment, case_variables: dict[str, str | None], timeout: float
+    environment: Environment, case_variables: dict[str, str | None], timeout: float, team: Team
 ) -> Iterator[Worker]:
     """A fresh worker. It and all that it starts end with this block, or with this process."""
     with contextlib.ExitStack() as stack:
@@ -109,7 +127,7 @@ def launch(
         finally:
             for descriptor in their_ends:
                 os.close(descriptor)
-        yield Worker(variables, Monitor(keeper.pid), timeout, keeper, writer, reader, log)
+        yield Worker(variables, Monitor(keeper.pid), timeout, team, keeper, writer, reader, log)
 
 
 def _lend_modules(scratch: Path) -> None:

@@ -25,20 +25,45 @@ def time_block(batches: Iterator[Batch], seconds: float = math.inf, stride: int 
     return Block(clock() - start, count, total_items, total_bytes)
 
 
-class FirstBatch:
-    """Passes batches through, noting how long the first one took."""
+class Consumer:
+    """Stands in for a training loop: waits for a batch, meets the other ranks, takes a step."""
 
-    seconds = math.nan
+    def __init__(
+        self, step: Callable[[Any], object] | None, barrier: Callable[[], None] | None, traced: int
+    ) -> None:
+        self._step, self._barrier, self._untraced = step, barrier, traced
+        self._waited_first = self._waited = self._in_barrier = 0.0
+        self.first_batch = math.nan
+        #: The wait and the time in the barrier, for the first `traced` batches.
+        self.waits: list[tuple[float, float]] = []
 
-    def __call__(self, start_batches: Callable[[], Iterator[Batch]]) -> Iterator[Batch]:
-        start = perf_counter()
-        batches = start_batches()
-        for batch in batches:
-            self.seconds = perf_counter() - start
+    def consume(self, start_batches: Callable[[], Iterator[Batch]]) -> Iterator[Batch]:
+        step, barrier, clock, first = self._step, self._barrier, perf_counter, True
+        asked = clock()
+        for batch in start_batches():
+            came = met = clock()
+            if barrier:
+                barrier()
+                met = clock()
+                self._in_barrier += met - came
+            if first:
+                first, self.first_batch, self._waited_first = False, came - asked, met - asked
+            else:
+                self._waited += met - asked
+            if self._untraced:
+                self._untraced -= 1
+                self.waits.append((round(came - asked, 6), round(met - came, 6)))
+            if step:
+                step(batch[2])
+            asked = clock() if step else met  # so freeing a batch counts as waiting
             yield batch
-            del batch  # or it would stay in memory for good
-            break
-        yield from batches
+        self._waited += clock() - asked
+
+    def take(self) -> dict[str, float]:
+        """A Block's seconds of waiting, since the last call."""
+        seconds = self._waited_first, self._waited, self._in_barrier
+        self._waited_first = self._waited = self._in_barrier = 0.0
+        return dict(zip(("waited_first", "waited", "in_barrier"), seconds))
 
 
 class Phases:

@@ -14,6 +14,10 @@ class Block:
     batches: int
     items: int
     nbytes: int
+    #: Seconds waiting for an epoch's first batch and for the others, the barrier included.
+    waited_first: float = 0
+    waited: float = 0
+    in_barrier: float = 0
     #: Of an epoch's files, the share that the kernel fetched from storage.
     storage_share: float | None = None
     #: Seconds in each phase, where the case splits its time.
@@ -25,8 +29,43 @@ class Block:
 
 
 @dataclass(frozen=True)
+class Activity:
+    """What the kernel saw of the process tree while it was timed."""
+
+    seconds: float
+    #: The mean number of threads that were running or ready to.
+    runnable_threads: float
+    involuntary_switches: int
+    throttled_seconds: float
+    #: CPU seconds on the cores that we may use: ours, and everyone's.
+    own_cpu: float
+    all_cpu: float
+    cores: int
+    machine_cores: int
+    #: The most processes seen at once, and how many cores their affinities cover together.
+    processes: int
+    cores_covered: int
+    #: The least private memory in each quarter of the steady state; empty if it was too short.
+    memory_floors: list[int]
+
+
+@dataclass(frozen=True)
+class Rank:
+    """One rank's part in the steady state."""
+
+    nbytes: int
+    #: Seconds waiting for its own loader, and then for the other ranks.
+    waited: float
+    in_barrier: float
+    #: The same two for each of the first batches.
+    waits: list[list[float]]
+    #: By process, in order of appearance: seconds since the start, and PSS in bytes.
+    memory: list[list[list[float]]]
+
+
+@dataclass(frozen=True)
 class Measurement:
-    """One case in one fresh process."""
+    """One case in one fresh process, or in one for each rank."""
 
     #: Seconds from starting the process until the workload was built.
     startup: float
@@ -37,14 +76,23 @@ class Measurement:
     blocks: list[Block]
     #: The highest sum seen over the process tree, in bytes.
     peak_pss: int
+    #: Whether a real or simulated training step followed each batch.
+    has_step: bool
+    activity: Activity
+    ranks: list[Rank]
     #: What the workload said of itself, and what the process had loaded.
     facts: dict[str, Any]
     fingerprint: dict[str, Any]
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Measurement:
-        blocks = [Block(**block) for block in data["blocks"]]
-        return cls(**{**data, "opening": Block(**data["opening"]), "blocks": blocks})
+        parts = {
+            "opening": Block(**data["opening"]),
+            "blocks": [Block(**block) for block in data["blocks"]],
+            "activity": Activity(**data["activity"]),
+            "ranks": [Rank(**rank) for rank in data["ranks"]],
+        }
+        return cls(**{**data, **parts})
 
     def samples(self, metric: str) -> list[float]:
         """The values of `time` (seconds an item), `first_batch`, `peak_pss` or `phase:NAME`."""

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from loaderkit import workloads
-from loaderkit.errors import LoaderkitError, Missing, Skipped, Unknown, from_kind
-from loaderkit.measure import case
+from loaderkit.errors import LoaderkitError, Missing, Skipped, TooLarge, Unknown, from_kind
+from loaderkit.measure import case, mpi
 from loaderkit.measure.keeper import die_with_parent
 from loaderkit.measure.launcher import Environment
 from loaderkit.measure.record import Measurement
@@ -34,27 +34,32 @@ def track(
 ) -> list[float] | None:
     """One fresh process's samples of `metric`, or None if the case is skipped.
 
-    `labels` are the benchmark's asv parameters. Benchmarks that ask for the same case share its
-    processes, through files in the working folder.
+    `labels` are the benchmark's asv parameters. `params` may also hold `ranks` and `step_time`.
+    Benchmarks that ask for the same case share its processes, through files in the working folder.
     """
     die_with_parent()
     wanted = os.environ.get("LOADERKIT_BENCHMARKS", "").split()
     if not is_for(wanted, benchmark):
         return None
     note = {"benchmark": benchmark, "labels": {key: repr(value) for key, value in labels.items()}}
+    params = dict(params)
+    timing = case.Timing(step_time=params.pop("step_time", 0))
+    ranks = params.pop("ranks", 1)
     try:
         try:
             chosen = workloads.create(workload, params)
         except Unknown as error:
             raise Skipped(f"this commit has an {error}") from None
         if metric == "slowdown":
-            samples = case.slowdowns(chosen, Environment(sys.executable), case.Timing())
+            samples = case.slowdowns(chosen, Environment(sys.executable), timing)
             _leave({**note, "samples": samples})
             return samples
-        measurement = _shared(chosen, consumer=json.dumps(note))
+        measurement = _shared(chosen, timing, ranks, consumer=json.dumps(note))
     except LoaderkitError as error:
         # A stack must have what its benchmarks need; `asv run -E existing` need not.
-        if not (isinstance(error, Skipped) or (isinstance(error, Missing) and not wanted)):
+        if not (
+            isinstance(error, (Skipped, TooLarge)) or (isinstance(error, Missing) and not wanted)
+        ):
             sys.exit(f"{NOTICE}{benchmark} failed: {error}")
         print(f"{NOTICE}skipped {benchmark.rpartition('.')[0]} {_spelled(labels)}: {error}")
         _leave({**note, "skipped": str(error)})
@@ -68,17 +73,15 @@ def track(
     return samples
 
 
-def _shared(workload: Workload, consumer: str) -> Measurement:
+def _shared(workload: Workload, timing: case.Timing, ranks: int, consumer: str) -> Measurement:
     """The next measurement of this case that `consumer` has not had; made now if there is none."""
-    path = Path(hashlib.sha256(repr(workload).encode()).hexdigest())
+    path = Path(hashlib.sha256(repr((workload, timing, ranks)).encode()).hexdigest())
     memo = json.loads(path.read_text()) if path.exists() else {"runs": [], "taken": {}}
     index = memo["taken"].get(consumer, 0)
     memo["taken"][consumer] = index + 1
     if index == len(memo["runs"]) and "error" not in memo:
         try:
-            run = case.measure(
-                workload, workload.prepare(), Environment(sys.executable), case.Timing()
-            )
+            run = mpi.measure_locally(workload, Environment(sys.executable), timing, ranks)
             memo["runs"].append(asdict(run))
         except LoaderkitError as error:  # it stands for every round: half a result is no result
             memo["error"] = [type(error).__name__, str(error)]

@@ -89,7 +89,11 @@ def _install(
     constraints_file = stack.prefix / "constraints.txt"
     constraints_file.write_text("".join(f"{constraint}\n" for constraint in constraints))
     pip = [stack.interpreter, "-m", "pip", "install", "--no-input", "--no-user"]
-    _run([*pip, "--constraint", constraints_file.as_uri(), *HARNESS, *pins], progress)
+    pip += ["--constraint", constraints_file.as_uri()]
+    late = [pin for pin in pins if pin.name in stack.overrides]
+    _run([*pip, *HARNESS, *(pin for pin in pins if pin not in late)], progress)
+    if late:  # pip refuses a conflict within one call, and only warns of one across calls
+        _run([*pip, *late], progress)
 
 
 def _run(command: Iterable[object], progress: Progress) -> None:

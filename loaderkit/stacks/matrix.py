@@ -33,6 +33,11 @@ class Stack:
         return self.variables.get("LOADERKIT_BENCHMARKS", "").split()
 
     @property
+    def overrides(self) -> list[str]:
+        """Pinned packages whose version another package of the stack does not admit."""
+        return self.variables.get("LOADERKIT_OVERRIDES", "").split()
+
+    @property
     def interpreter(self) -> Path:
         return self.prefix / "bin" / "python"
 

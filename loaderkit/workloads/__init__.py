@@ -7,14 +7,18 @@ from typing import Any
 
 from loaderkit.errors import Unknown
 from loaderkit.workloads.base import Workload
+from loaderkit.workloads.ceiling import Ceiling
 from loaderkit.workloads.dataloader import DataLoader
 from loaderkit.workloads.npy import Npy
+from loaderkit.workloads.overcommit import Overcommit
 from loaderkit.workloads.overhead import Overhead
 from loaderkit.workloads.reverb import Reverb
 from loaderkit.workloads.sac import Sac
+from loaderkit.workloads.zarr import Zarr
 
 WORKLOADS: dict[str, type[Workload]] = {
-    workload.name: workload for workload in (Sac, Reverb, DataLoader, Npy, Overhead)
+    workload.name: workload
+    for workload in (Sac, Reverb, DataLoader, Npy, Zarr, Overcommit, Ceiling, Overhead)
 }
 
 

@@ -18,10 +18,24 @@ class Source:
 
     #: Starts one epoch, or the endless stream of a workload without files.
     batches: Callable[[], Iterator[Batch]]
-    #: Kept with the result. `warning` is also shown to the user.
-    facts: dict[str, Any] = field(default_factory=dict)
+    #: Asked after the timing, and kept with the result. `warning` is also shown to the user.
+    facts: Callable[[], dict[str, Any]] = dict
     #: To split the time: by phase, the (object, method name) pairs that belong to it.
     phases: dict[str, list[tuple[Any, str]]] = field(default_factory=dict)
+    #: What a real consumer does with each batch.
+    step: Callable[[Any], object] | None = None
+    #: Drops whatever was read ahead, so that the files can be evicted.
+    forget: Callable[[], object] = lambda: None
+
+
+@dataclass(frozen=True)
+class Share:
+    """Which of a job's ranks this is."""
+
+    rank: int = 0
+    ranks: int = 1
+    #: How many of them share this machine's memory.
+    neighbours: int = 1
 
 
 @dataclass(frozen=True)
@@ -30,7 +44,7 @@ class Files:
 
     paths: list[Path]
     epochs: int
-    #: cold, warm or natural.
+    #: cold, warm or natural; or bypassed, for a warm case whose reader passes the cache by.
     cache: str
 
 
@@ -43,6 +57,8 @@ class Workload:
     unit: ClassVar[str]
     #: How long a stream is timed, unless the user says otherwise.
     seconds: ClassVar[float] = 1.6
+    #: Whether ranks can divide the work.
+    divisible: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         for parameter in fields(self):
@@ -65,10 +81,14 @@ class Workload:
         """Batches come unevenly within this many, so a timed block holds a multiple of it."""
         return 1
 
-    def prepare(self) -> Files | None:
+    def setting(self) -> str | None:
+        """How to get this case in one's own program, where the parameters do not say."""
+        return None
+
+    def prepare(self, share: Share) -> Files | None:
         """Generate or check the data, before any worker starts."""
         return None
 
-    def setup(self) -> Source:
+    def setup(self, share: Share) -> Source:
         """Import the framework and build everything, in the worker."""
         raise NotImplementedError

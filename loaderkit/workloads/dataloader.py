@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Iterator
 
 from loaderkit.errors import Skipped
-from loaderkit.workloads.base import Batch, Source, Workload
+from loaderkit.workloads.base import Batch, Share, Source, Workload
 from loaderkit.workloads.parameters import parameter
 
 FEATURES = 8
@@ -36,7 +36,7 @@ class DataLoader(Workload):
         # Whole epochs, so that each block pays for as many start-ups as it should.
         return 1 if self.epoch_size == "endless" else -(-self.epoch_size // self.batch_size)
 
-    def setup(self) -> Source:
+    def setup(self, share: Share) -> Source:
         import torch
         from torch.utils import data
 

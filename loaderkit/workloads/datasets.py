@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 from typing import Callable
 
-from loaderkit.errors import LoaderkitError
+from loaderkit.errors import TooLarge
 
 #: Left free on the disk after generating.
 SPARE_BYTES = 200 * 10**6
@@ -35,7 +35,7 @@ def _generate(folder: Path, size: int, write: Callable[[Path], None]) -> None:
     shutil.rmtree(partial, ignore_errors=True)
     free = shutil.disk_usage(folder.parent).free
     if size + SPARE_BYTES > free:
-        raise LoaderkitError(
+        raise TooLarge(
             f"the data set needs {(size + SPARE_BYTES) / 1e9:,.1f} GB but {folder.parent} has "
             f"{free / 1e9:,.1f} GB free; ask for less, or set LOADERKIT_CACHE to a larger disk"
         )

@@ -6,7 +6,7 @@ import itertools
 from dataclasses import dataclass
 from typing import Iterator
 
-from loaderkit.workloads.base import Batch, Source, Workload
+from loaderkit.workloads.base import Batch, Share, Source, Workload
 from loaderkit.workloads.parameters import parameter
 
 
@@ -20,7 +20,7 @@ class Overhead(Workload):
     additions: int = parameter(0, "additions in each batch; 0 times the loop", numbers=(0, 10**9))
     megabytes: int = parameter(0, "memory held for the monitor to count", numbers=(0, 2000))
 
-    def setup(self) -> Source:
+    def setup(self, share: Share) -> Source:
         ballast = b"x" * (self.megabytes * 10**6)
 
         def batches() -> Iterator[Batch]:

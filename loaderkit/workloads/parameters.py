@@ -16,7 +16,7 @@ class Kind:
     words: tuple[str | bool, ...] = ()
     #: The least and the greatest whole number allowed.
     numbers: tuple[int, int] | None = None
-    #: FOLDER, NAME or HOST:PORT, where text is allowed.
+    #: FOLDER, NAME, SIZE, VARIABLES or HOST:PORT, where text is allowed.
     text: str | None = None
 
     def choices(self) -> list[str]:
@@ -34,7 +34,9 @@ class Kind:
             return int(text)
         if self.text == "FOLDER" and text:
             return os.path.abspath(os.path.expanduser(text))
-        if self.text == "NAME" and text:
+        if self.text in ("NAME", "SIZE") and text:
+            return text
+        if self.text == "VARIABLES" and re.fullmatch(r"([A-Za-z_]\w*=\S*( +|$))+", text):
             return text
         address = re.fullmatch(r"([\w.-]+|\[[\da-fA-F:.]+\]):(\d{1,5})", text)
         if self.text == "HOST:PORT" and address and 0 < int(address.group(2)) < 2**16:

@@ -1,4 +1,4 @@
-"""Generates, finds and checks pairs of image and label files."""
+"""Generates and finds pairs of image and label files."""
 
 from __future__ import annotations
 
@@ -23,11 +23,16 @@ MAX_FILES = 2_000_000
 Pair = Tuple[Path, Path]
 
 
+def generated_size(resolution: str, megabytes: int) -> tuple[int, int]:
+    """The number of pairs, and the bytes in each."""
+    height, width = RESOLUTIONS[resolution]
+    return max(1, round(megabytes * 10**6 / (height * width * 4))), height * width * 4
+
+
 def generate(resolution: str, megabytes: int) -> Path:
     """Random bytes, which no filesystem can compress: an RGB image and a one-channel mask."""
     height, width = RESOLUTIONS[resolution]
-    pair_bytes = height * width * 4
-    count = max(1, round(megabytes * 10**6 / pair_bytes))
+    count, pair_bytes = generated_size(resolution, megabytes)
 
     def write(folder: Path) -> None:
         import numpy as np
@@ -62,22 +67,3 @@ def find_pairs(folder: Path) -> list[Pair]:
         for suffix in set(SUFFIXES) - set(halves):
             raise LoaderkitError(f"{next(iter(halves.values()))} has no {stem}{suffix} beside it")
     return [(found[stem][SUFFIXES[0]], found[stem][SUFFIXES[1]]) for stem in sorted(found)]
-
-
-def check(path: Path) -> None:
-    """Name a file that np.load would refuse, reading its header alone."""
-    from numpy.lib.format import open_memmap
-
-    try:
-        if not path.is_file():
-            raise ValueError("it is not a regular file")
-        open_memmap(str(path), mode="r")
-    except OSError as error:
-        raise LoaderkitError(f"cannot read {path}: {error.strerror}") from None
-    except Exception as error:  # numpy's header parser lets the tokenizer's errors through
-        reason = str(error)
-        if "Python objects" in reason:
-            reason = "it holds pickled Python objects"
-        elif "mmap" in reason or "EOF" in reason:
-            reason = "it is truncated"
-        raise LoaderkitError(f"{path} is not a usable .npy file: {reason}") from None

@@ -6,7 +6,8 @@ import os
 from dataclasses import dataclass
 
 from loaderkit.errors import LoaderkitError
-from loaderkit.workloads.base import Source, Workload
+from loaderkit.system import room
+from loaderkit.workloads.base import Share, Source, Workload
 from loaderkit.workloads.parameters import parameter
 from loaderkit.workloads.reverb import clients, network, ring, tables
 
@@ -52,22 +53,17 @@ class Reverb(Workload):
         # The datasets start together, and so finish their batches in bursts.
         return self.parallel_calls if (self.backend, self.operation) == ("reverb", "sample") else 1
 
-    def prepare(self) -> None:
+    def prepare(self, share: Share) -> None:
         if self.backend == "numpy":
             return
         # Each dataset holds two batches in flight, one being built and two finished.
         queued = self.batch_size * (5 * self.parallel_calls + self.prefetch)
         needed = (queued + self.transitions) * tables.BYTES_HELD_BY_A_SAMPLE
-        ram = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        if needed > ram:
-            raise LoaderkitError(
-                f"the queues could hold {needed / 1e9:,.0f} GB but this machine has "
-                f"{ram / 1e9:,.0f} GB; lower batch_size or parallel_calls"
-            )
+        room.require("lower batch_size or parallel_calls", needed)
         if self.server not in OWN_SERVERS:
             network.require_listener(self.server)
 
-    def setup(self) -> Source:
+    def setup(self, share: Share) -> Source:
         if self.backend == "numpy":
             operation = ring.sample if self.operation == "sample" else ring.insert
             return Source(operation(self.transitions, self.batch_size))
@@ -90,7 +86,7 @@ class Reverb(Workload):
             batches = clients.sample(
                 address, table, self.layout, self.batch_size, self.parallel_calls, self.prefetch
             )
-        return Source(batches, facts)
+        return Source(batches, facts.copy)
 
 
 def _unproxied() -> str:

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import Any, Iterator
 
 from loaderkit.errors import Skipped
-from loaderkit.workloads.base import Batch, Source, Workload
+from loaderkit.workloads.base import Batch, Share, Source, Workload
 from loaderkit.workloads.parameters import parameter
 from loaderkit.workloads.sac import agents
 
@@ -64,7 +64,7 @@ class Sac(Workload):
         agent.model.learn(agents.SETTINGS["learning_starts"])
         return agent
 
-    def setup(self) -> Source:
+    def setup(self, share: Share) -> Source:
         agent = self.agent()
 
         def batches() -> Iterator[Batch]:
@@ -73,7 +73,8 @@ class Sac(Workload):
                 agent.finish()
                 yield STEPS_IN_A_BATCH, 0, agent.model
 
-        return Source(batches, {"library": agent.library}, agent.phases if self.split else {})
+        phases = agent.phases if self.split else {}
+        return Source(batches, lambda: {"library": agent.library}, phases)
 
     def _candidates(self) -> list[str]:
         return list(LIBRARIES) if self.library == "auto" else [self.library]
