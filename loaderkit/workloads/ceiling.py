@@ -15,6 +15,7 @@ from loaderkit.system.cgroups import usable_cores
 from loaderkit.workloads.base import Batch, Files, Share, Source, Workload
 from loaderkit.workloads.npy import files
 from loaderkit.workloads.parameters import parameter
+from loaderkit.workloads.readahead import page_aligned
 
 COPY_BYTES = 2**26  # for each thread; more than a processor's cache
 MOST_THREADS = 16
@@ -104,7 +105,7 @@ def _multiply() -> Source:
 def _read(paths: list[Path]) -> Source:
     own = threading.local()
     pool = ThreadPoolExecutor(
-        READ_THREADS, initializer=lambda: setattr(own, "buffer", bytearray(READ_BYTES))
+        READ_THREADS, initializer=lambda: setattr(own, "buffer", page_aligned(READ_BYTES))
     )
 
     def read(path: Path) -> Batch:

@@ -14,7 +14,7 @@ from loaderkit.errors import LoaderkitError
 from loaderkit.workloads.npy import headers
 from loaderkit.workloads.npy.files import Pair
 from loaderkit.workloads.npy.readers import Reader
-from loaderkit.workloads.readahead import ReadAhead
+from loaderkit.workloads.readahead import ReadAhead, page_aligned
 
 
 def with_threads(pairs: list[Pair], threads: int, prefetch: int) -> Reader:
@@ -28,7 +28,7 @@ def with_threads(pairs: list[Pair], threads: int, prefetch: int) -> Reader:
         try:
             size = os.fstat(descriptor).st_size
             if place not in buffers or len(buffers[place]) < size:
-                buffers[place] = np.empty(size, np.uint8)
+                buffers[place] = page_aligned(size)
             buffer, done = buffers[place], 0
             while done < size:  # one call reads at most 2 GB
                 count = os.preadv(descriptor, [buffer[done:size]], done)

@@ -13,12 +13,10 @@ from pathlib import Path
 from typing import Any, Callable, Iterator
 
 from loaderkit.errors import LoaderkitError
-from loaderkit.workloads.readahead import ReadAhead
+from loaderkit.workloads.readahead import ReadAhead, page_aligned
 from loaderkit.workloads.zarr.anemoi import Reader
 from loaderkit.workloads.zarr.store import Store
 
-#: Cells transposed at a time, so that source and target both stay in the processor's cache.
-TILE = 1024
 #: Codecs that only compress, so that decoding gives the very bytes of the array.
 CODECS = ("blosc", "zstd", "lz4", "zlib", "gzip", "bz2", "lzma")
 
@@ -58,9 +56,7 @@ def with_threads(
             source.append(slice(start - number * side, stop - number * side))
             target.append(slice(start - axis.start, stop - axis.start))
         values = decoder.chunk(store.file(index))[tuple(source)]
-        place = sample.transpose(0, 3, 1, 2)[tuple(target)]
-        for start in range(0, values.shape[-1], TILE):
-            place[..., start : start + TILE] = values[..., start : start + TILE]
+        sample.transpose(0, 3, 1, 2)[tuple(target)] = values
 
     def tasks(slot: int, firsts: list[int]) -> Iterator[Callable[[], None]]:
         for sample, first in zip(slots[slot], firsts):
@@ -110,12 +106,10 @@ class _Decoder(threading.local):
             raise LoaderkitError(f"cannot decode {path}: {error}") from None
 
     def _read(self, path: Path) -> Any:
-        import numpy as np
-
         with open(path, "rb") as file:
             size = os.fstat(file.fileno()).st_size
             if len(self._stored) < size:
-                self._stored = np.empty(size + size // 8, np.uint8)
+                self._stored = page_aligned(size + size // 8)
             return self._stored[: file.readinto(self._stored.data[:size])]
 
     def _decode(self, stored: Any) -> Any:
