@@ -40,9 +40,8 @@ def setup() -> None:
             _guard_results(config, args, writes=command not in ("Show", "Compare"))
         if command in MEASURING_COMMANDS:
             _register_machine(args)
-        # asv would exit 0, because `StackEnvironment.create` lets the other stacks go on.
-        if command == "Setup" and not all([_build(stack) for stack in selected]):  # noqa: C419
-            raise LoaderkitError("not every stack was built")
+        if command == "Setup":  # asv's own exits 1 however it went
+            sys.exit(int(False in [_build(stack) for stack in selected]))
     except (LoaderkitError, OSError) as error:
         raise util.UserError(str(error)) from None
 

@@ -34,7 +34,7 @@ import json, os
 def setup():
     dump = json.dump
     def half(data, file, **options):
-        if "commit_hash" in data and os.environ.get("KILL_IN_MID_WRITE"):
+        if os.environ.get("KILL_IN_MID_WRITE") and "commit_hash" in data:
             file.write('{"commit_h'); file.flush(); os.kill(os.getpid(), 9)
         dump(data, file, **options)
     json.dump = half
@@ -53,7 +53,7 @@ def row(name, six, benchmarks="overhead"):
 class Repository:
     def __init__(self, path):
         self.path = path
-        self.variables = {**os.environ, "HOME": str(path.parent), "PYTHONPATH": str(path)}
+        self.variables = {**os.environ, "PYTHONPATH": str(path)}
 
     def asv(self, *words, status=0, **variables):
         done = subprocess.run(

@@ -112,7 +112,7 @@ def test_a_second_run_waits_for_the_first():
         (["npy", "workers=1", "workers=2"], "given twice"),
         (["sac", "--env", "nope"], "the stacks are: current, torch-1.5"),
         (["sac"], "which is not installed; choose an environment"),
-        (["sac", "--step-time", "nan"], "nan"),
+        (["sac", "--step-time", "nan"], "--step-time"),
         (
             ["npy", *(f"{k}={','.join('1' * 11)}" for k in ("workers", "threads", "prefetch"))],
             "1,331",

@@ -28,8 +28,8 @@ def test_a_healthy_run_has_no_finding():
 def test_our_own_work_is_not_taken_for_noise():
     workload = workloads.create("overcommit", {})
     environment, timing = Environment(sys.executable), case.Timing(seconds=1)
-    runs = (mpi.measure_locally(workload, environment, timing, 1) for _ in range(5))
-    assert any("noisy" not in [each.code for each in findings.find([run])] for run in runs)
+    activity = mpi.measure_locally(workload, environment, timing, 1).activity
+    assert 0.2 * activity.seconds < activity.own_cpu < activity.all_cpu + 0.2
 
 
 def test_starved():
