@@ -18,5 +18,12 @@ class Epochs(Watched):
 
     workload = "dataloader"
     fixed = {"workers": 2, "epoch_size": 1024}
-    param_names = ["start_method", "persistent"]
-    params = [["fork", "spawn"], [False, True]]
+    param_names = ["persistent"]
+    params = [[False, True]]
+
+
+class Spawn(Watched):
+    """The first batch includes starting the workers."""
+
+    workload = "dataloader"
+    fixed = {"workers": 2, "start_method": "spawn"}

@@ -17,7 +17,7 @@ class Workers(Timed):
     workload = "npy"
     fixed = {"reader": "torch"}
     param_names = ["workers"]
-    params = [[0, 1, 2]]
+    params = [[0, 2]]
 
 
 class Threaded(Watched):

@@ -21,7 +21,7 @@ class Monitor(Cases):
     """CPU-bound work under the loop and the monitor ÷ the same work in a bare loop."""
 
     workload = "overhead"
-    fixed = {"additions": 10_000, "megabytes": 500}
+    fixed = {"kilobytes": 100, "megabytes": 500}
 
     @metric("ratio")
     def track_slowdown(self) -> dict[str, Any]:

@@ -18,7 +18,7 @@ class Readers(Watched):
 class Workers(Timed):
     workload = "zarr"
     param_names = ["workers"]
-    params = [[0, 1, 2, 4]]
+    params = [[0, 1, 2]]
 
 
 class Rollout(Timed):

@@ -23,7 +23,7 @@ from ._suite import Timed
 
 class Headline(Timed):
     workload = "overhead"
-    fixed = {"additions": 1000}
+    fixed = {"kilobytes": 10}
 
 class Skips(Timed):
     workload = "overhead"
@@ -170,14 +170,14 @@ def test_an_unknown_stack_lists_the_valid_ones(repo):
 
 
 def test_continuous_fails_on_a_slowdown_and_passes_a_speed_up(repo):
-    repo.commit("loaderkit/workloads/overhead.py", "(self.additions)", "(5 * self.additions)")
+    repo.commit("loaderkit/workloads/overhead.py", "kilobytes * 1000", "kilobytes * 5000")
     assert "DECREASED" in repo.asv("continuous", "HEAD~", "HEAD", "-b", "Headline", status=1)
     assert "INCREASED" in repo.asv("continuous", "HEAD", "HEAD~", "-b", "Headline")
     assert BENCHMARK in repo.asv("compare", "HEAD~", "HEAD")
 
 
 def test_a_workers_own_error_is_shown(repo):
-    repo.commit("loaderkit/workloads/overhead.py", "sum(range(self.additions))", "{}['planted']")
+    repo.commit("loaderkit/workloads/overhead.py", "hashlib.sha512(block)", "{}['planted']")
     assert "KeyError: 'planted'" in repo.asv("run", status=2)
 
 

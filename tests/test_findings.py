@@ -15,7 +15,7 @@ from loaderkit.measure.launcher import Environment
 
 
 def test_a_healthy_run_has_no_finding():
-    workload = workloads.create("overhead", {"additions": 100, "megabytes": 100})
+    workload = workloads.create("overhead", {"kilobytes": 1, "megabytes": 100})
     timing = case.Timing(seconds=1, step_time=0.01)
     measurement = mpi.measure_locally(workload, Environment(sys.executable), timing, 1)
     # Other load is not this test's to control.
@@ -33,7 +33,7 @@ def test_our_own_work_is_not_taken_for_noise():
 
 
 def test_starved():
-    (got,) = cases("overhead", "additions=2000000", "--step-time", 0.002)
+    (got,) = cases("overhead", "kilobytes=20000", "--step-time", 0.002)
     assert got["utilisation"] < 0.5
     assert "starved" in codes(got)
 
@@ -70,7 +70,7 @@ def test_noisy():
     spin = [sys.executable, "-c", "while True: pass"]
     others = [subprocess.Popen(spin) for _ in os.sched_getaffinity(0)]
     try:
-        (got,) = cases("overhead", "additions=100", "--seconds", 0.5)
+        (got,) = cases("overhead", "kilobytes=1", "--seconds", 0.5)
     finally:
         for other in others:
             other.kill()

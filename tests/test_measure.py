@@ -51,11 +51,11 @@ def test_waiting_the_barrier_and_the_step_are_told_apart(monkeypatch):
 def test_a_grid_takes_turns_in_alternating_order(monkeypatch):
     order = []
     plan = grid.Plan(grid.Environment(grid.sys.executable), case.Timing(0.02), 3, Team(), 1, print)
-    cells = grid.prepare(grid.expand("overhead", ["additions=1,2"]), plan)
+    cells = grid.prepare(grid.expand("overhead", ["kilobytes=1,2"]), plan)
     measure = case.measure
     monkeypatch.setattr(case, "measure", lambda w, *rest: order.append(w) or measure(w, *rest))
     first, second = grid.run(cells, plan, with_ceilings=False).cases
-    assert [workload.additions for workload in order] == [1, 2, 2, 1, 1, 2]
+    assert [workload.kilobytes for workload in order] == [1, 2, 2, 1, 1, 2]
     assert first.low <= first.rate <= first.high
     assert second.relative.value == pytest.approx(second.rate / first.rate)
 

@@ -61,7 +61,7 @@ def track(
             isinstance(error, (Skipped, TooLarge)) or (isinstance(error, Missing) and not wanted)
         ):
             sys.exit(f"{NOTICE}{benchmark} failed: {error}")
-        print(f"{NOTICE}skipped {benchmark.rpartition('.')[0]} {_spelled(labels)}: {error}")
+        print(f"{NOTICE}skipped {benchmark.rpartition('.')[0]}: {error}")
         _leave({**note, "skipped": str(error)})
         return None
     if "warning" in measurement.facts:
@@ -96,7 +96,3 @@ def _leave(note: dict[str, Any]) -> None:
     if folder and commit and stack:
         with open(Path(folder, f"{commit[:8]}-{stack}.jsonl"), "a") as notes:
             print(json.dumps(note), file=notes)
-
-
-def _spelled(labels: dict[str, Any]) -> str:
-    return "(" + ", ".join(f"{key}={value}" for key, value in labels.items()) + ")"

@@ -13,9 +13,9 @@ from typing import Iterator
 from loaderkit.errors import LoaderkitError
 from loaderkit.system.cgroups import usable_cores
 from loaderkit.workloads.base import Batch, Files, Share, Source, Workload
+from loaderkit.workloads.buffers import Buffer
 from loaderkit.workloads.npy import files
 from loaderkit.workloads.parameters import parameter
-from loaderkit.workloads.readahead import page_aligned
 
 COPY_BYTES = 2**26  # for each thread; more than a processor's cache
 MOST_THREADS = 16
@@ -104,13 +104,11 @@ def _multiply() -> Source:
 
 def _read(paths: list[Path]) -> Source:
     own = threading.local()
-    pool = ThreadPoolExecutor(
-        READ_THREADS, initializer=lambda: setattr(own, "buffer", page_aligned(READ_BYTES))
-    )
+    pool = ThreadPoolExecutor(READ_THREADS, initializer=lambda: setattr(own, "buffer", Buffer()))
 
     def read(path: Path) -> Batch:
-        with open(path, "rb", buffering=0) as file:
-            size = sum(iter(lambda: file.readinto(own.buffer), 0))
+        starts = range(0, path.stat().st_size, READ_BYTES)
+        size = sum(len(own.buffer.read(path, READ_BYTES, start)) for start in starts)
         return size, size, None
 
     return Source(lambda: pool.map(read, paths))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import itertools
 from dataclasses import dataclass
 from typing import Iterator
@@ -17,15 +18,17 @@ class Overhead(Workload):
     name = "overhead"
     unit = "batches"
 
-    additions: int = parameter(0, "additions in each batch; 0 times the loop", numbers=(0, 10**9))
+    kilobytes: int = parameter(0, "hashed for each batch; 0 times the loop", numbers=(0, 10**6))
     megabytes: int = parameter(0, "memory held for the monitor to count", numbers=(0, 2000))
 
     def setup(self, share: Share) -> Source:
         ballast = b"x" * (self.megabytes * 10**6)
+        # Work in Python would allocate, and its speed would depend on the state of the heap.
+        block = b"x" * (self.kilobytes * 1000)
 
         def batches() -> Iterator[Batch]:
             while True:
-                sum(range(self.additions))
+                hashlib.sha512(block)
                 yield 1, 0, ballast
 
-        return Source(batches if self.additions else lambda: itertools.repeat((1, 0, ballast)))
+        return Source(batches if self.kilobytes else lambda: itertools.repeat((1, 0, ballast)))

@@ -3,21 +3,11 @@
 from __future__ import annotations
 
 import itertools
-import mmap
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, Callable, Iterable, Iterator, TypeVar
 
 Job = TypeVar("Job")
-
-
-def page_aligned(size: int) -> Any:
-    """Bytes to read a file into. On AMD Zen the kernel's copy is several times slower into a
-    buffer that starts just past a page boundary, which is where malloc puts a large one."""
-    import numpy as np
-
-    spare = np.empty(size + mmap.PAGESIZE, np.uint8)
-    return spare[-spare.ctypes.data % mmap.PAGESIZE :][:size]
 
 
 class ReadAhead:

@@ -98,12 +98,7 @@ class Reader:
                 for name, paths in zip(("image", "label"), zip(*pairs))
             ]
             pipeline.set_outputs(*readers)
-        try:
-            pipeline.build()
-        except RuntimeError as error:
-            if "libcuda" in str(error) and options.device == "cpu":
-                raise Skipped(f"this DALI needs an NVIDIA driver for io={options.io}") from None
-            raise
+        pipeline.build()
         self._pipeline = pipeline
         if options.iterator == "torch":
             from nvidia.dali.plugin.pytorch import DALIGenericIterator, LastBatchPolicy
@@ -119,6 +114,14 @@ class Reader:
 
     def read(self, sizes: list[int]) -> Iterator[list[Any]]:
         """One epoch, whose batches have these sizes once DALI's padding is cut off."""
+        try:
+            yield from self._epoch(sizes)
+        except RuntimeError as error:
+            if "cudaErrorInsufficientDriver" not in str(error):
+                raise
+            raise Skipped(f"this DALI needs an NVIDIA driver for io={self._options.io}") from None
+
+    def _epoch(self, sizes: list[int]) -> Iterator[list[Any]]:
         if self._iterator is not None:
             for (batch,) in self._iterator:
                 if len(batch["image"]):

@@ -6,41 +6,31 @@ A batch is valid until the next one is asked for.
 from __future__ import annotations
 
 import functools
-import os
+from collections import defaultdict
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
 from loaderkit.errors import LoaderkitError
+from loaderkit.workloads.buffers import Buffer
 from loaderkit.workloads.npy import headers
 from loaderkit.workloads.npy.files import Pair
 from loaderkit.workloads.npy.readers import Reader
-from loaderkit.workloads.readahead import ReadAhead, page_aligned
+from loaderkit.workloads.readahead import ReadAhead
 
 
 def with_threads(pairs: list[Pair], threads: int, prefetch: int) -> Reader:
     import numpy as np
 
     ahead = ReadAhead(threads, prefetch)
-    buffers: dict[tuple[int, int, int], Any] = {}
+    buffers: dict[tuple[int, int, int], Buffer] = defaultdict(Buffer)
 
     def load(path: Path, place: tuple[int, int, int]) -> Any:
-        descriptor = os.open(path, os.O_RDONLY)
+        content = buffers[place].read(path)
         try:
-            size = os.fstat(descriptor).st_size
-            if place not in buffers or len(buffers[place]) < size:
-                buffers[place] = page_aligned(size)
-            buffer, done = buffers[place], 0
-            while done < size:  # one call reads at most 2 GB
-                count = os.preadv(descriptor, [buffer[done:size]], done)
-                if not count:
-                    break
-                done += count
-            header = headers.parse(buffer[:done], done)
+            header = headers.parse(content, len(content))
         except ValueError as error:
             raise LoaderkitError(f"{path} is not a usable .npy file: {error}") from None
-        finally:
-            os.close(descriptor)
-        return np.ndarray(header.shape, header.dtype, buffer, header.offset, order=header.order)
+        return np.ndarray(header.shape, header.dtype, content, header.offset, order=header.order)
 
     def load_pair(slot: int, position: int, index: int) -> tuple[Any, ...]:
         return tuple(load(path, (slot, position, half)) for half, path in enumerate(pairs[index]))

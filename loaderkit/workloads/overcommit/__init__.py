@@ -13,6 +13,7 @@ from loaderkit.workloads.parameters import parameter
 
 POOLS = {"process": pools.with_processes, "torch": pools.with_torch, "returnn": pools.with_returnn}
 HIDDEN_UNITS = 256
+LEARNING_RATE = 0.01
 #: Generous allowances for a worker that has imported its library, and for a sample.
 WORKER_BYTES = {"numpy": 10**8, "torch": 3 * 10**8}
 SAMPLE_BYTES = 4 * 10**5
@@ -95,14 +96,15 @@ def _training_step() -> Callable[[Any], float]:
         torch.nn.ReLU(),
         torch.nn.Linear(HIDDEN_UNITS, audio.MELS),
     )
-    optimizer = torch.optim.Adam(model.parameters())
 
     def step(batch: Any) -> float:
         frames = torch.from_numpy(batch)
         loss = torch.nn.functional.mse_loss(model(frames[:, :-1]), frames[:, 1:])
-        optimizer.zero_grad()
+        model.zero_grad()
         loss.backward()
-        optimizer.step()
+        with torch.no_grad():  # torch.optim would add seconds of imports to every case
+            for weight in model.parameters():
+                weight -= LEARNING_RATE * weight.grad
         return float(loss.item())
 
     return step

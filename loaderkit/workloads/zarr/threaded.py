@@ -6,14 +6,14 @@ A batch is valid until the next one is asked for.
 from __future__ import annotations
 
 import functools
-import os
 import struct
 import threading
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
 from loaderkit.errors import LoaderkitError
-from loaderkit.workloads.readahead import ReadAhead, page_aligned
+from loaderkit.workloads.buffers import Buffer
+from loaderkit.workloads.readahead import ReadAhead
 from loaderkit.workloads.zarr.anemoi import Reader
 from loaderkit.workloads.zarr.store import Store
 
@@ -92,11 +92,11 @@ class _Decoder(threading.local):
         self._codec = numcodecs.get_codec(dict(config)) if config else None
         self._fill_value = store.metadata["fill_value"]
         self._values = np.empty(store.chunks, "<f4")
-        self._stored = np.empty(0, np.uint8)
+        self._stored = Buffer()
 
     def chunk(self, path: Path) -> Any:
         try:
-            return self._decode(self._read(path))
+            return self._decode(self._stored.read(path))
         except FileNotFoundError:
             if self._fill_value is None:
                 raise LoaderkitError(f"{path} is absent, and there is no fill value") from None
@@ -104,13 +104,6 @@ class _Decoder(threading.local):
             return self._values
         except Exception as error:  # each codec has its own errors
             raise LoaderkitError(f"cannot decode {path}: {error}") from None
-
-    def _read(self, path: Path) -> Any:
-        with open(path, "rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            if len(self._stored) < size:
-                self._stored = page_aligned(size + size // 8)
-            return self._stored[: file.readinto(self._stored.data[:size])]
 
     def _decode(self, stored: Any) -> Any:
         import numpy as np
