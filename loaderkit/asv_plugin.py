@@ -62,7 +62,7 @@ class StackEnvironment(environment.Environment):
         self.stack = matches[0]
         self._results_dir = Path(conf.results_dir).absolute()
         self._built: bool | None = None
-        self._skips_shown: set[str] = set()
+        self._notices_shown: set[str] = set()
         super().__init__(conf, python, pins, tagged)
 
     @property
@@ -103,11 +103,11 @@ class StackEnvironment(environment.Environment):
             Path(args[-1]).write_text("NaN")
             return "", "", 0
         output = self.run_executable("python", args, **options)
-        if runs_benchmark:  # asv itself hides why a case was skipped
-            for line in output[0].splitlines():
-                if line.startswith(tracking.NOTICE) and line not in self._skips_shown:
-                    self._skips_shown.add(line)
-                    log.warning(line)
+        if runs_benchmark:  # asv itself hides why a case was skipped, or failed
+            _, found, notice = output[0].partition(tracking.NOTICE)
+            if found and notice not in self._notices_shown:
+                self._notices_shown.add(notice)
+                log.warning(notice.rstrip())
         return output
 
 

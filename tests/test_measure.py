@@ -11,7 +11,7 @@ from conftest import QUICK, ROOT, loaderkit
 
 from loaderkit import workloads
 from loaderkit.experiments import grid
-from loaderkit.measure import case, hardware, loop
+from loaderkit.measure import case, hardware, loop, monitor
 from loaderkit.measure.team import Team
 from loaderkit.stacks.interpreters import provide_python
 from loaderkit.system.cgroups import Cgroups
@@ -32,6 +32,14 @@ def test_the_loops_memory_does_not_grow_with_the_batches():
     tracemalloc.stop()
     assert (block.batches, len(consumer.waits)) == (200_000, 10)
     assert peak < 20_000
+
+
+def test_the_monitors_series_stay_bounded_and_cover_the_whole_run():
+    series = monitor.Series()
+    for moment in range(100_000):
+        series.offer(moment, 0)
+    assert len(series.points) <= monitor.MOST_POINTS
+    assert [moment for moment, _ in series.points] == list(range(0, 100_000, 256))
 
 
 def test_waiting_the_barrier_and_the_step_are_told_apart(monkeypatch):

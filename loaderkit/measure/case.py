@@ -6,7 +6,7 @@ import contextlib
 import statistics
 from dataclasses import asdict, dataclass, replace
 from time import monotonic
-from typing import Iterator
+from typing import Iterator, NamedTuple
 
 from loaderkit.errors import LoaderkitError
 from loaderkit.measure import pagecache
@@ -58,10 +58,7 @@ def measure(
     start = monotonic()
     with team.together(), _set_up(workload, environment, timing, team) as worker:
         startup = monotonic() - start
-        if files and not pagecache.starts_cold(files, 0):
-            worker.ask("prime")  # so that the first batch is as warm as the rest
-        before = worker.monitor.counters()
-        first_batch, blocks, steady_from = (
+        first_batch, blocks, before, steady_from = (
             _epochs(worker, files, timing, team) if files else _stream(worker, timing)
         )
         after = worker.monitor.counters()
@@ -80,7 +77,9 @@ def measure(
             waited=sum(b.waited_first + b.waited - b.in_barrier for b in steady),
             in_barrier=sum(block.in_barrier for block in steady),
             waits=waits,
-            memory=list(worker.monitor.memory.values()) if timing.traced else [],
+            memory=[each.points for each in worker.monitor.memory.values()]
+            if timing.traced
+            else [],
         )
         joined = [_join(parts) for parts in zip(*team.gather(blocks))]
         return Measurement(
@@ -138,18 +137,28 @@ def _set_up(
         yield worker
 
 
-def _stream(worker: Worker, timing: Timing) -> tuple[float, list[Block], float]:
-    """The first batch's wait, the blocks, and when the steady state began."""
+class _Timed(NamedTuple):
+    first_batch: float
+    blocks: list[Block]
+    #: The monitor's, from before the blocks.
+    counters: list[float]
+    steady_from: float
+
+
+def _stream(worker: Worker, timing: Timing) -> _Timed:
     assert timing.seconds
+    first_batch = worker.ask("run", timing.watch, windows=[], restart=True)["first_batch"]
+    before = worker.monitor.counters()  # the warm-up drains what is queued during this pause
     windows = [timing.seconds / BLOCKS] * (1 + BLOCKS)
-    reply = worker.ask("run", timing.watch, windows=windows, restart=True)
+    reply = worker.ask("run", timing.watch, windows=windows, restart=False)
     blocks = [Block(**block) for block in reply["blocks"]]
-    return reply["first_batch"], blocks, monotonic() - sum(block.seconds for block in blocks[1:])
+    return _Timed(first_batch, blocks, before, monotonic() - sum(b.seconds for b in blocks[1:]))
 
 
-def _epochs(
-    worker: Worker, files: Files, timing: Timing, team: Team
-) -> tuple[float, list[Block], float]:
+def _epochs(worker: Worker, files: Files, timing: Timing, team: Team) -> _Timed:
+    if not pagecache.starts_cold(files, 0):
+        worker.ask("prime")  # so that the first batch is as warm as the rest
+    counters = worker.monitor.counters()
     size = pagecache.stored_bytes(files)
     first_batches, blocks, ends = [], [], []
     for epoch in range(files.epochs):
@@ -164,7 +173,7 @@ def _epochs(
         first_batches.append(reply["first_batch"])
         blocks.append(replace(Block(**reply["blocks"][0]), storage_share=share))
         ends.append(monotonic())
-    return first_batches[0], blocks, ends[0]
+    return _Timed(first_batches[0], blocks, counters, ends[0])
 
 
 def _join(parts: tuple[Block, ...]) -> Block:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import platform
 from pathlib import Path
 from typing import Callable
 
@@ -32,4 +33,4 @@ def hold(path: Path, tell: Callable[[str], None]) -> None:
 
 def hold_machine(tell: Callable[[str], None]) -> None:
     """Two runs at once would each measure the other's load."""
-    hold(cache_dir() / "machine.lock", tell)
+    hold(cache_dir() / f"{platform.node()}.lock", tell)  # a cluster's nodes share the cache

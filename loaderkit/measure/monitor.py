@@ -15,10 +15,26 @@ from loaderkit.system.cgroups import Cgroups
 #: Reading PSS walks page tables, so the pause after a reading grows with what it cost.
 PAUSE_PER_SECOND_SPENT = 200
 LEAST_PAUSE = 0.1
-#: Past this many points a series drops every other one, and past as many series it adds none.
+#: The most points in a series, and the most processes that get one.
 MOST_POINTS = 400
 
 Value = TypeVar("Value")
+
+
+class Series:
+    """Points spread evenly over a run of any length."""
+
+    def __init__(self) -> None:
+        self.points: list[list[float]] = []
+        self._offered, self._stride = 0, 1
+
+    def offer(self, moment: float, value: float) -> None:
+        if not self._offered % self._stride:
+            self.points.append([moment, value])
+        self._offered += 1
+        if len(self.points) > MOST_POINTS:
+            del self.points[1::2]
+            self._stride *= 2
 
 
 class Monitor:
@@ -28,11 +44,11 @@ class Monitor:
         self._start = monotonic()
         probes = (self._read_pss, self._read_threads, self._read_private_memory)
         self._due = dict.fromkeys(probes, self._start + LEAST_PAUSE)
-        self._private: list[list[float]] = []
+        self._private = Series()
         #: By thread: seconds running or ready to run, and involuntary switches.
         self._threads: dict[str, tuple[float, int]] = {}
         self._widest = (0, 0)
-        self.memory: dict[int, list[list[float]]] = {}
+        self.memory: dict[int, Series] = {}
         self.peak_pss = 0
 
     def seconds_until_due(self) -> float:
@@ -69,7 +85,7 @@ class Monitor:
     def activity(self, before: list[float], after: list[float], steady_from: float) -> Activity:
         seconds, runnable, switches, throttled, own, busy = (b - a for a, b in zip(before, after))
         quarters: list[list[float]] = [[], [], [], []]
-        for moment, size in self._private:
+        for moment, size in self._private.points:
             if steady_from <= moment < after[0]:
                 quarters[int(4 * (moment - steady_from) / (after[0] - steady_from))].append(size)
         return Activity(
@@ -96,14 +112,13 @@ class Monitor:
         self.peak_pss = max(self.peak_pss, sum(sizes.values()))
         for pid, size in sizes.items():
             if pid in self.memory or len(self.memory) < MOST_POINTS:
-                _append(
-                    self.memory.setdefault(pid, []), [round(monotonic() - self._start, 2), size]
-                )
+                moment = round(monotonic() - self._start, 2)
+                self.memory.setdefault(pid, Series()).offer(moment, size)
 
     def _read_private_memory(self) -> None:
         """Far cheaper than PSS, so it can be read often enough to see a trend."""
         sizes = self._each(lambda process: process.memory_info()).values()
-        _append(self._private, [monotonic(), sum(size.rss - size.shared for size in sizes)])
+        self._private.offer(monotonic(), sum(size.rss - size.shared for size in sizes))
 
     def _read_threads(self) -> None:
         self._find_processes()
@@ -128,9 +143,3 @@ def _scheduling(task: str) -> tuple[float, int]:
         running, ready, _ = map(int, schedstat.read().split())
         switches = status.read().partition(b"nonvoluntary_ctxt_switches:")[2].split()[0]
     return (running + ready) / 1e9, int(switches)
-
-
-def _append(series: list[list[float]], point: list[float]) -> None:
-    series.append(point)
-    if len(series) > MOST_POINTS:
-        del series[1::2]

@@ -21,6 +21,7 @@ COPY_BYTES = 2**26  # for each thread; more than a processor's cache
 MOST_THREADS = 16
 MATRIX_SIDE = 1024
 READ_THREADS = 4
+MOST_FILES = 2000
 READ_BYTES = 2**23
 
 
@@ -61,7 +62,7 @@ class Ceiling(Workload):
         size = 0
         for parent, _, names in os.walk(folder):
             for path in (Path(parent, name) for name in sorted(names)):
-                if size >= self.megabytes * 10**6:
+                if size >= self.megabytes * 10**6 or (size and len(paths) >= MOST_FILES):
                     return paths
                 if path.is_file() and os.access(path, os.R_OK):
                     paths.append(path)

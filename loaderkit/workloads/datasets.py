@@ -36,7 +36,7 @@ def _generate(folder: Path, size: int, write: Callable[[Path], None]) -> None:
     free = shutil.disk_usage(folder.parent).free
     if size + SPARE_BYTES > free:
         raise TooLarge(
-            f"the data set needs {(size + SPARE_BYTES) / 1e9:,.1f} GB but {folder.parent} has "
+            f"the data set needs {(size + SPARE_BYTES) / 1e9:,.1f} GB but the cache's disk has "
             f"{free / 1e9:,.1f} GB free; ask for less, or set LOADERKIT_CACHE to a larger disk"
         )
     partial.mkdir()

@@ -64,11 +64,14 @@ class Overcommit(Workload):
         )
 
     def setup(self, share: Share) -> Source:
-        # Loaded now, the main process's pools cannot take the workers' variables for their own.
+        # Loaded now, these are not part of the first batch, and the main process's pools cannot
+        # take the workers' variables for their own.
         import numpy  # noqa: F401
 
-        if self.consumer == "train":
+        if self.consumer == "train" or self.pool == "torch":
             import torch  # noqa: F401
+        if self.pool == "returnn":
+            import returnn.datasets  # noqa: F401
 
         plan = self._plan(tempfile.mkdtemp())
         step = _training_step() if self.consumer == "train" else None
