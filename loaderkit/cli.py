@@ -10,8 +10,10 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
+from loaderkit.analysis.differences import differences
 from loaderkit.errors import LoaderkitError
 from loaderkit.experiments import grid
+from loaderkit.experiments.inventory import inventory
 from loaderkit.measure import case, locks, mpi
 from loaderkit.report import catalogue, terminal
 from loaderkit.stacks import matrix, resolve
@@ -102,6 +104,20 @@ def run(
         return  # rank 0 has the same error; an early failure here would have mpirun cut it off
     if leads and any(summary.failed for summary in outcome.cases):
         raise typer.Exit(2)
+
+
+@app.command()
+def envdiff(
+    a: Annotated[str, typer.Argument(help="An environment, as for --env, or a saved listing.")],
+    b: Annotated[str, typer.Argument(help="The same.")],
+    as_json: AsJson = False,
+) -> None:
+    """Show which packages differ, those likely to matter first."""
+    found = differences(inventory(a, _say), inventory(b, _say))
+    if as_json:
+        print(json.dumps({"packages": list(map(asdict, found))}, indent=2))
+    else:
+        terminal.show_differences(found, _console())
 
 
 def main() -> None:

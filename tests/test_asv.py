@@ -34,7 +34,7 @@ import json, os
 def setup():
     dump = json.dump
     def half(data, file, **options):
-        if os.environ.get("KILL_IN_MID_WRITE") and "commit_hash" in data:
+        if os.environ.get("KILL_IN_MID_WRITE") and "result_columns" in data:
             file.write('{"commit_h'); file.flush(); os.kill(os.getpid(), 9)
         dump(data, file, **options)
     json.dump = half

@@ -63,7 +63,7 @@ def measure(
         )
         after = worker.monitor.counters()
         waits = worker.ask("waits")
-        if files:  # a reader's processes may live too briefly for the light watch to see them
+        if files:  # a reader's processes may live too briefly for the light watch
             worker.ask("run", watch="closely", windows=[MEMORY_PASS_SECONDS], restart=True)
         worker.monitor.sample(everything=True)
         activity = worker.monitor.activity(before, after, steady_from)

@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from loaderkit.analysis import stored
+from loaderkit.analysis.differences import Difference
 from loaderkit.analysis.stats import Estimate
 from loaderkit.analysis.summary import Summary
 from loaderkit.experiments.grid import Outcome
@@ -63,6 +64,23 @@ def show(outcome: Outcome, console: Console) -> None:
                 say(case, f"{kind}: {note}")
     for code, remedy in remedies.items():
         console.print(f"Remedy for {code}: {remedy}", soft_wrap=True)
+
+
+def show_differences(found: list[Difference], console: Console) -> None:
+    def side(version: str | None, origin: str | None) -> str:
+        return (version or "–") + (f" ({origin})" if origin else "")
+
+    rows = [
+        [
+            each.name,
+            side(each.a, each.a_origin),
+            side(each.b, each.b_origin),
+            each.change,
+            each.note or "",
+        ]
+        for each in found
+    ]
+    console.print(table(["package", "A", "B", "change", ""], rows) if rows else "No differences")
 
 
 def headlines(results: list[stored.Result]) -> str:

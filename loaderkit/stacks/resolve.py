@@ -23,7 +23,7 @@ def resolve(name: str | None, progress: Callable[[str], None]) -> Environment:
     interpreter = shutil.which(path / "bin" / "python") or shutil.which(os.path.expanduser(name))
     if not interpreter:
         raise LoaderkitError(
-            f"unknown stack {name!r}, and it is no interpreter, virtualenv or conda prefix; "
+            f"unknown stack {name!r}, and there is no such file, interpreter or environment; "
             f"the stacks are: {', '.join(stacks) or 'none outside a checkout'}"
         )
     return Environment(os.path.abspath(interpreter))  # a virtualenv's link must stay unresolved
