@@ -1,5 +1,6 @@
 """matplotlib charts. The same figures give the same bytes."""
 
+import math
 from pathlib import Path
 
 import matplotlib
@@ -28,8 +29,8 @@ matplotlib.rcParams.update(
 def rates(bars: dict[str, Estimate], unit: str, path: Path) -> None:
     figure, axes = _figure(5.5, 0.75 + 0.28 * len(bars))
     values = [bar.value for bar in bars.values()]
-    below = [bar.value - (bar.low or bar.value) for bar in bars.values()]
-    above = [(bar.high or bar.value) - bar.value for bar in bars.values()]
+    below = [bar.value - (bar.low or math.nan) for bar in bars.values()]
+    above = [(bar.high or math.nan) - bar.value for bar in bars.values()]
     axes.barh(list(bars), values, xerr=[below, above], color=COLOURS[4], capsize=2, height=0.7)
     axes.set_ylim(len(bars) - 0.5, -0.5)
     # One wide interval must not flatten every bar; it runs off the edge instead.
