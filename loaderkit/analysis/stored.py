@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from asv import util
 from asv.results import Results
@@ -14,6 +14,7 @@ from asv.results import Results
 from loaderkit.analysis import records, stats
 from loaderkit.measure.record import Measurement
 
+Content = TypeVar("Content")
 _DAMAGE = (util.UserError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
 
 
@@ -44,12 +45,11 @@ class Result:
 def load(results_dir: Path) -> list[Result]:
     """Every result whose benchmark still does the same work. Damaged files are left out."""
     suite = results_dir / "benchmarks.json"
-    declared = util.load_json(str(suite)) if suite.exists() and _opens(_read_suite, suite) else {}
+    declared = (_attempt(_read_suite, suite) if suite.exists() else None) or {}
     return [
         result
         for path in _result_files(results_dir)
-        if _opens(_read_results, path)
-        for result in _read_results(path, declared)
+        for result in _attempt(_read_results, path, declared) or []
         if not declared or result.version == declared.get(result.benchmark, {}).get("version")
     ]
 
@@ -69,27 +69,28 @@ def damaged_files(results_dir: Path) -> list[Path]:
         (_read_side, list(results_dir.glob(f"*/*{records.SUFFIX}"))),
         (_read_results, _result_files(results_dir)),
     ]
-    return sorted(path for read, paths in readers for path in paths if not _opens(read, path))
+    return sorted(p for read, paths in readers for p in paths if _attempt(read, p) is None)
 
 
 def _result_files(results_dir: Path) -> list[Path]:
     return sorted(path for path in results_dir.glob("*/*.json") if path.name != "machine.json")
 
 
-def _opens(read: Callable[[Path], object], path: Path) -> bool:
+def _attempt(read: Callable[..., Content], path: Path, *arguments: object) -> Content | None:
+    """None if the file is damaged."""
     try:
-        read(path)
+        return read(path, *arguments)
     except _DAMAGE:
-        return False
-    return True
+        return None
 
 
-def _read_suite(path: Path) -> object:
-    return [entry["version"] for entry in util.load_json(str(path), 2).values()]
+def _read_suite(path: Path) -> dict[str, Any]:
+    suite = util.load_json(str(path), 2)
+    return {name: {**entry, "version": entry["version"]} for name, entry in suite.items()}
 
 
-def _read_machine(path: Path) -> object:
-    return util.load_json(str(path), 1)["machine"]
+def _read_machine(path: Path) -> str:
+    return str(util.load_json(str(path), 1)["machine"])
 
 
 def _read_side(path: Path) -> dict[str, Any]:
@@ -107,7 +108,7 @@ def _read_side(path: Path) -> dict[str, Any]:
 
 def _read_results(path: Path, declared: dict[str, Any] | None = None) -> list[Result]:
     stored = Results.load(str(path))
-    side = _read_side(path) if _opens(_read_side, path) else {}
+    side = _attempt(_read_side, path) or {}
     results = []
     for benchmark in sorted(stored.get_all_result_keys()):
         names = (declared or {}).get(benchmark, {}).get("param_names")
