@@ -123,7 +123,7 @@ class Site(OutputPublisher):
 
         html_dir = Path(conf.html_dir)
         explorer_files = list(html_dir.iterdir())
-        explorer = html_dir / "explorer"
+        explorer = html_dir / site.EXPLORER
         explorer.mkdir()
         for path in explorer_files:
             path.rename(explorer / path.name)

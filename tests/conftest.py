@@ -3,15 +3,19 @@ import json
 import os
 import subprocess
 import sys
+import venv
+import zipfile
 from pathlib import Path
 
 import hypothesis
 import pytest
 
+from loaderkit.analysis import stored
 from loaderkit.stacks.resolve import resolve
 
 ROOT = Path(__file__).parents[1]
 LOADERKIT = str(Path(sys.executable).with_name("loaderkit"))
+LOADERS = ROOT / "tests" / "loaders.py"
 #: One short process a case: the tests check behaviour, never speed.
 QUICK = ["--processes", "1", "--seconds", "0.1", "--no-ceilings"]
 
@@ -74,3 +78,47 @@ def inside(tmp_path):
         return json.loads((tmp_path / "value.json").read_text())
 
     return call
+
+
+@pytest.fixture(scope="session")
+def results():
+    return stored.load(ROOT / "results")
+
+
+def package_files(name, version, milliseconds, requires=()):
+    """A package whose `work` sleeps."""
+    info = f"{name}-{version}.dist-info"
+    needs = "".join(f"Requires-Dist: {each}\n" for each in requires)
+    files = {
+        f"{name}/__init__.py": f"import time\ndef work(): time.sleep({milliseconds} / 1000)\n",
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}",
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    }
+    return {**files, f"{info}/RECORD": "".join(f"{f},,\n" for f in [*files, f"{info}/RECORD"])}
+
+
+def wheel(folder, name, version, milliseconds, requires=()):
+    folder.mkdir(exist_ok=True)
+    path = folder / f"{name}-{version}-py3-none-any.whl"
+    with zipfile.ZipFile(path, "w") as archive:
+        for file, text in package_files(name, version, milliseconds, requires).items():
+            archive.writestr(file, text)
+    return path
+
+
+@pytest.fixture
+def environment(tmp_path):
+    """Make a virtualenv. Each keyword is a package: its version, milliseconds and requirements."""
+
+    def make(name, variables=None, **packages):
+        prefix = tmp_path / name
+        venv.create(prefix, symlinks=True)
+        (site,) = prefix.glob("lib/python*/site-packages")
+        (site / "variables.pth").write_text(f"import os; os.environ.update({variables or {}})\n")
+        for package, details in {"steady": ("1", 0), **packages}.items():
+            for file, text in package_files(package, *details).items():
+                (site / file).parent.mkdir(exist_ok=True)
+                (site / file).write_text(text)
+        return prefix
+
+    return make

@@ -136,7 +136,7 @@ def test_results_are_plain_asv_results_with_pins_and_samples(repo):
 
 def test_the_site_is_written_and_nothing_names_this_machine(repo):
     assert "batches/s" in repo.asv("publish")
-    assert "<td>light</td>" in (repo.path / "html" / "index.html").read_text()
+    assert "<td>light</td>" in (repo.path / "html" / "overhead.html").read_text()
     assert (repo.path / "html" / "explorer" / "index.json").exists()
     for path in [*repo.path.glob("results/**/*.*"), *repo.path.glob("html/*.html")]:
         text = path.read_text() if path.is_file() else ""

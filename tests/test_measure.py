@@ -10,7 +10,7 @@ import pytest
 from conftest import QUICK, ROOT, loaderkit
 
 from loaderkit import workloads
-from loaderkit.experiments import grid
+from loaderkit.experiments import grid, targets
 from loaderkit.measure import case, hardware, loop, monitor
 from loaderkit.measure.team import Team
 from loaderkit.stacks.interpreters import provide_python
@@ -52,14 +52,14 @@ def test_waiting_the_barrier_and_the_step_are_told_apart(monkeypatch):
     consumer = loop.Consumer(lambda _: spend(100), lambda: spend(10), traced=9)
     block = loop.time_block(consumer.consume(lambda: ((1, 0, spend(s)) for s in (5, 1, 2))))
     assert (block.seconds, consumer.first_batch) == (338, 5)
-    assert consumer.take() == {"waited_first": 15, "waited": 23, "in_barrier": 30}
+    assert consumer.take() == {"waited_first": 15, "waited": 23, "in_barrier": 30, "off_clock": 0}
     assert consumer.waits == [(5, 10), (1, 10), (2, 10)]
 
 
 def test_a_grid_takes_turns_in_alternating_order(monkeypatch):
     order = []
     plan = grid.Plan(grid.Environment(grid.sys.executable), case.Timing(0.02), 3, Team(), 1, print)
-    cells = grid.prepare(grid.expand("overhead", ["kilobytes=1,2"]), plan)
+    cells = grid.prepare(targets.expand("overhead", {"kilobytes": [1, 2]}), plan)
     measure = case.measure
     monkeypatch.setattr(case, "measure", lambda w, *rest: order.append(w) or measure(w, *rest))
     first, second = grid.run(cells, plan, with_ceilings=False).cases

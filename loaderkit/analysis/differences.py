@@ -46,7 +46,7 @@ def differences(a: Listing, b: Listing) -> list[Difference]:
             old, new = old or Package(), new or Package()
             origins = _origin(old), _origin(new)
             found.append(Difference(name, old.version, new.version, change, *origins, note))
-    return sorted(found, key=lambda each: (_tier(each.name), each.change == "unknown", each.name))
+    return sorted(found, key=lambda each: (tier(each.name), each.change == "unknown", each.name))
 
 
 def _between(old: Package, new: Package) -> tuple[str | None, str | None]:
@@ -82,6 +82,6 @@ def _origin(package: Package) -> str | None:
     return " ".join(filter(None, [package.source, package.channel, package.build])) or None
 
 
-def _tier(name: str) -> int:
+def tier(name: str) -> int:
     tiers = (index for index, names in enumerate(LIKELY_TO_MATTER) if re.fullmatch(names, name))
     return next(tiers, len(LIKELY_TO_MATTER))

@@ -33,8 +33,21 @@ def utilisation(measurement: Measurement) -> float | None:
     return 1 - sum(block.waited for block in measurement.blocks) / seconds
 
 
+def _is_own(measurement: Measurement) -> bool:
+    return "counted" in measurement.facts
+
+
+def _read_per_byte(measurement: Measurement) -> float:
+    """The files of a user's loader are not known, so the kernel's count of reads stands in."""
+    delivered = sum(block.nbytes for block in [measurement.opening, *measurement.blocks])
+    read = measurement.activity.read_from_files
+    return read / delivered if _is_own(measurement) and delivered and read >= 10**6 else 0
+
+
 def _page_cache(measurement: Measurement) -> str | None:
     shares = [b.storage_share for b in measurement.blocks if b.storage_share is not None]
+    if not shares and _read_per_byte(measurement) >= 0.01:
+        shares = [measurement.activity.read_from_storage / measurement.activity.read_from_files]
     if not shares or median(shares) > 0.5:
         return None
     return f"{1 - median(shares):.0%} of the files' bytes came from RAM, not from storage"
@@ -47,8 +60,11 @@ def _overcommit(measurement: Measurement) -> str | None:
     facts, activity = measurement.facts, measurement.activity
     cores = measurement.fingerprint["hardware"]["usable_cores"]
     own = widest(facts["thread_pools"])
+    wanted: float
     if "workers" in facts:
         wanted = sum(widest(w["pools"]) for w in facts["workers"]) + own * measurement.has_step
+    elif _is_own(measurement):  # its pools are not known, so the runnable threads decide alone
+        wanted = activity.runnable_threads
     else:
         wanted = max(own, activity.processes - 1)
     if wanted <= cores or activity.runnable_threads <= 1.6 * cores:
@@ -77,6 +93,8 @@ def _slow_start(measurement: Measurement) -> str | None:
 
 
 def _read_amplification(measurement: Measurement) -> str | None:
+    if (ratio := _read_per_byte(measurement)) >= 1.5:
+        return f"{ratio:.1f} bytes were read for each byte delivered"
     ratio = measurement.facts.get("decoded_per_byte_used", 1)
     return f"{ratio:.1f} bytes were decoded for each byte used" if ratio >= 1.5 else None
 
@@ -110,7 +128,8 @@ def _noisy(measurement: Measurement) -> str | None:
 RULES: dict[str, tuple[Callable[[Measurement], str | None], str]] = {
     "page-cache": (
         _page_cache,
-        "Expect this rate only while the data fits in RAM; cache=cold gives the storage's.",
+        "Expect this rate only while the data fits in RAM; cache=cold gives the storage's "
+        "(for a loader of your own, --files DIR --cache cold).",
     ),
     "overcommit": (
         _overcommit,
@@ -127,8 +146,8 @@ RULES: dict[str, tuple[Callable[[Measurement], str | None], str]] = {
     ),
     "read-amplification": (
         _read_amplification,
-        "Rechunk the store so that each rank's cells and dates fill whole chunks, or use a "
-        "smaller read_group.",
+        "Store the data so that a sample fills whole chunks or files: for zarr, rechunk by each "
+        "rank's cells and dates, or use a smaller read_group.",
     ),
     "memory-growth": (
         _memory_growth,

@@ -11,8 +11,12 @@ from typing import Any, TypeVar
 from asv import util
 from asv.results import Results
 
-from loaderkit.analysis import records, stats
+from loaderkit.analysis import listings, records, stats
+from loaderkit.measure import hardware
 from loaderkit.measure.record import Measurement
+
+RATE = ".track_time_per_item"
+FIRST_BATCH = ".track_first_batch"
 
 Content = TypeVar("Content")
 _DAMAGE = (util.UserError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
@@ -40,6 +44,12 @@ class Result:
     #: By process. Empty, like `measurements`, if the side file does not have this run.
     samples: list[list[float]]
     measurements: list[Measurement]
+    #: All of the workload's parameters, where there are measurements.
+    params: dict[str, Any]
+
+    @property
+    def workload(self) -> str:
+        return self.benchmark.partition(".")[0]
 
 
 def load(results_dir: Path) -> list[Result]:
@@ -95,6 +105,9 @@ def _read_machine(path: Path) -> str:
 
 def _read_side(path: Path) -> dict[str, Any]:
     record = records.read(path)
+    for fingerprint in record["fingerprints"].values():  # raises unless it is whole
+        hardware.machine_name(fingerprint["hardware"])
+        listings.from_fingerprint(fingerprint)
     for case in record["cases"].values():
         case["measurements"] = [
             Measurement.from_dict({**m, "fingerprint": record["fingerprints"][m["fingerprint"]]})
@@ -140,6 +153,7 @@ def _read_results(path: Path, declared: dict[str, Any] | None = None) -> list[Re
                     skipped=case["skipped"] if skipped else None,
                     samples=samples,
                     measurements=case["measurements"] if samples else [],
+                    params=dict(case.get("params", {})),
                 )
             )
     return results

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import Any
 
-from loaderkit.analysis import stats
+from loaderkit.analysis import ceilings, stats
 from loaderkit.analysis.findings import Finding, find, utilisation
+from loaderkit.analysis.reference import Reference
 from loaderkit.measure.record import Block, Measurement
 
 
@@ -24,7 +25,7 @@ class Summary:
     #: The rate ÷ that of the first case that ran.
     relative: stats.Estimate | None = None
     bytes_per_second: float | None = None
-    #: `copy` or `storage`, and how much of that ceiling the case reached.
+    #: `copy`, `storage` or `matmul`, and how much of that ceiling the case reached.
     ceiling: str | None = None
     share_of_ceiling: float | None = None
     startup: float | None = None
@@ -41,6 +42,9 @@ class Summary:
     setting: str | None = None
     facts: dict[str, Any] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
+    reference: Reference | None = None
+    #: The rate if starting a user's function again were counted, where that took any time.
+    rate_with_restarts: float | None = None
 
 
 def summarise(
@@ -48,15 +52,17 @@ def summarise(
     unit: str,
     measurements: Sequence[Measurement],
     baseline: Sequence[Measurement] = (),
-    ceilings: dict[str, stats.Estimate] | None = None,
+    limits: ceilings.Ceilings | None = None,
 ) -> Summary:
     """Each figure is a median over the processes."""
     first = measurements[0]
     rate = stats.estimate(_times(measurements)).inverse()
     blocks = [block for measurement in measurements for block in measurement.blocks]
     bytes_per_second = rate.value * sum(b.nbytes for b in blocks) / sum(b.items for b in blocks)
-    ceiling, share = _against_ceiling(first, blocks, bytes_per_second, ceilings or {})
+    ceiling, share = ceilings.share(measurements, limits or {})
     shares = [share for share in map(utilisation, measurements) if share is not None]
+    seconds, off_clock = sum(b.seconds for b in blocks), sum(b.off_clock for b in blocks)
+    items = sum(block.items for block in blocks)
     ranks = [
         {
             "waited": median(rank.waited for rank in each),
@@ -87,6 +93,7 @@ def summarise(
         scheduling=_scheduling(measurements),
         facts=first.facts,
         findings=find(measurements),
+        rate_with_restarts=items / (seconds + off_clock) if off_clock else None,
     )
 
 
@@ -113,18 +120,6 @@ def _feed(first: Measurement, blocks: list[Block], bytes_per_second: float) -> d
         return {}
     seconds_a_batch = median(block.seconds / block.batches for block in blocks)
     return feed(bytes_per_second, seconds_a_batch, len(first.ranks), first.facts["loaders"])
-
-
-def _against_ceiling(
-    first: Measurement, blocks: list[Block], delivered: float, ceilings: dict[str, stats.Estimate]
-) -> tuple[str | None, float | None]:
-    if "stored_bytes" not in first.facts:
-        return None, None
-    name, speed = "copy", delivered
-    if median(block.storage_share or 0 for block in blocks) > 0.5:
-        read = ((b.storage_share or 0) * first.facts["stored_bytes"] / b.seconds for b in blocks)
-        name, speed = "storage", median(read)
-    return (name, speed / ceilings[name].value) if name in ceilings else (None, None)
 
 
 def _epochs(measurements: Sequence[Measurement]) -> list[dict[str, float]]:

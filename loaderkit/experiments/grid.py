@@ -1,25 +1,23 @@
 """Measures a grid of cases in turns, so that the machine's drift falls on all of them alike."""
 
-import itertools
-import math
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from loaderkit import workloads
-from loaderkit.analysis import stats
+from loaderkit.analysis import reference, stats, stored
+from loaderkit.analysis.contests import Fastest, fastest
 from loaderkit.analysis.summary import Summary, summarise
 from loaderkit.errors import LoaderkitError, Missing, Skipped
 from loaderkit.measure import case, mpi
 from loaderkit.measure.launcher import Environment
 from loaderkit.measure.record import Measurement
 from loaderkit.measure.team import Team
+from loaderkit.stacks import matrix
+from loaderkit.workloads import WORKLOADS
 from loaderkit.workloads.base import Files, Workload
 from loaderkit.workloads.ceiling import Ceiling
-
-MOST_CASES = 1000
 
 
 @dataclass(frozen=True)
@@ -47,27 +45,7 @@ class Outcome:
     #: By resource, in bytes or FLOP a second.
     ceilings: dict[str, stats.Estimate]
     fingerprint: dict[str, Any] | None
-
-
-def expand(name: str, assignments: list[str]) -> list[Workload]:
-    """Every combination of NAME=V1,V2 assignments, each checked."""
-    grid: dict[str, list[str]] = {}
-    for assignment in assignments:
-        key, equals, text = assignment.partition("=")
-        key = key.strip().lower().replace("-", "_")
-        if not equals:
-            raise LoaderkitError(f"{assignment!r} is not of the form NAME=VALUE")
-        if key in grid:
-            raise LoaderkitError(f"{key} is given twice; write {key}=A,B for a grid")
-        is_one_path = key == "data" and os.path.exists(os.path.expanduser(text))
-        grid[key] = [text] if is_one_path else text.split(",")
-    count = math.prod(map(len, grid.values()))
-    if count > MOST_CASES:
-        raise LoaderkitError(f"the grid has {count:,} cases; the limit is {MOST_CASES:,}")
-    combinations = (
-        dict(zip(grid, each, strict=True)) for each in itertools.product(*grid.values())
-    )
-    return list(dict.fromkeys(workloads.create(name, params) for params in combinations))
+    fastest: list[Fastest]
 
 
 def prepare(cases: list[Workload], plan: Plan) -> list[Cell]:
@@ -112,8 +90,20 @@ def run(cells: list[Cell], plan: Plan, with_ceilings: bool) -> Outcome:
         else:
             limits[name] = stats.estimate([m.samples("time") for m in cell.measurements]).inverse()
     baseline = next((cell for cell in cells if not cell.error), None)
+    built_in = cells[0].workload.name in WORKLOADS
+    summaries = [_summary(cell, baseline, limits) for cell in cells]
+    if built_in and baseline and plan.team.share.rank == 0:
+        # A simulated step sets the pace itself, so no stored case compares.
+        results = [] if plan.timing.step_time else stored.newest(stored.load(matrix.results_dir()))
+        summaries = [
+            replace(summary, reference=reference.nearest(cell.workload, cell.measurements, results))
+            if summary.rate
+            else summary
+            for cell, summary in zip(cells, summaries, strict=True)
+        ]
     return Outcome(
-        cases=[_summary(cell, baseline, limits) for cell in cells],
+        cases=summaries,
+        fastest=fastest(summaries, built_in),
         ceilings=limits,
         fingerprint=baseline.measurements[0].fingerprint if baseline else None,
     )
@@ -155,7 +145,7 @@ def _ceiling_cells(cells: list[Cell], plan: Plan) -> dict[str, Cell]:
 
 
 def _summary(cell: Cell, baseline: Cell | None, ceilings: dict[str, stats.Estimate]) -> Summary:
-    params, unit = asdict(cell.workload), cell.workload.unit
+    params, unit = cell.workload.params(), cell.workload.unit
     if isinstance(cell.error, Skipped):
         return Summary(params, unit, skipped=str(cell.error))
     if cell.error:

@@ -9,10 +9,8 @@ import charset_normalizer
 
 from loaderkit.analysis import listings
 from loaderkit.errors import LoaderkitError
-from loaderkit.measure import case
-from loaderkit.measure.team import Team
+from loaderkit.measure import probe
 from loaderkit.stacks.resolve import resolve
-from loaderkit.workloads.overhead import Overhead
 
 LARGEST_LISTING = 20 * 10**6
 
@@ -21,9 +19,7 @@ def inventory(side: str, progress: Callable[[str], None]) -> listings.Listing:
     path = Path(side).expanduser()
     is_python = re.fullmatch(r"(python|pypy)[\d.]*t?", path.name) and os.access(path, os.X_OK)
     if not path.exists() or path.is_dir() or is_python:
-        environment = resolve(side, progress)
-        idle = case.measure(Overhead(), None, environment, case.Timing(seconds=0.001), Team())
-        return listings.from_fingerprint(idle.fingerprint)
+        return listings.from_fingerprint(probe.inspect(resolve(side, progress)).fingerprint())
     with path.open("rb") as file:
         content = file.read(LARGEST_LISTING + 1)
     try:

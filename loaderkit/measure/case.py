@@ -56,7 +56,7 @@ def measure(
         traced=timing.traced or (TRACED_IN_EPOCHS if files else 0),
     )
     start = monotonic()
-    with team.together(), _set_up(workload, environment, timing, team) as worker:
+    with team.together(), set_up(workload, environment, timing, team) as worker:
         startup = monotonic() - start
         first_batch, blocks, before, steady_from = (
             _epochs(worker, files, timing, team) if files else _stream(worker, timing)
@@ -108,7 +108,7 @@ def slowdowns(workload: Workload, environment: Environment, timing: Timing) -> l
         return seconds / count
 
     ratios = []
-    with _set_up(workload, environment, timing, Team()) as worker:
+    with set_up(workload, environment, timing, Team()) as worker:
         worker.ask("run", windows=[window / BLOCKS], restart=True)
         count = watched(worker).batches
         for _ in range(BLOCKS):
@@ -122,19 +122,37 @@ def slowdowns(workload: Workload, environment: Environment, timing: Timing) -> l
 
 
 @contextlib.contextmanager
-def _set_up(
+def set_up(
     workload: Workload, environment: Environment, timing: Timing, team: Team
 ) -> Iterator[Worker]:
     with launch(environment, workload.variables(), timing.timeout, team) as worker:
-        worker.ask(
-            "setup",
-            workload=workload.name,
-            params=asdict(workload),
-            share=asdict(team.share),
-            step_time=timing.step_time,
-            traced=timing.traced,
-        )
+        build(worker, workload, timing, team.share)
         yield worker
+
+
+def build(worker: Worker, workload: Workload, timing: Timing, share: Share) -> None:
+    worker.ask(
+        "setup",
+        workload=workload.name,
+        params=asdict(workload),
+        share=asdict(share),
+        step_time=timing.step_time,
+        traced=timing.traced,
+    )
+
+
+def epoch(worker: Worker, files: Files, number: int, watch: str, team: Team) -> tuple[float, Block]:
+    """The wait for its first batch, and the whole of it, with the page cache as `files` asks."""
+    size = pagecache.stored_bytes(files)
+    if pagecache.starts_cold(files, number):
+        worker.ask("forget")
+        pagecache.evict(files)
+    before = worker.monitor.bytes_from_storage()
+    team.finish()
+    reply = worker.ask("run", watch, windows=[None], restart=True)
+    share = min(1, sum(team.gather(worker.monitor.bytes_from_storage() - before)) / size)
+    pagecache.verify(files, number, share)
+    return reply["first_batch"], replace(Block(**reply["blocks"][0]), storage_share=share)
 
 
 class _Timed(NamedTuple):
@@ -159,21 +177,10 @@ def _epochs(worker: Worker, files: Files, timing: Timing, team: Team) -> _Timed:
     if not pagecache.starts_cold(files, 0):
         worker.ask("prime")  # so that the first batch is as warm as the rest
     counters = worker.monitor.counters()
-    size = pagecache.stored_bytes(files)
-    first_batches, blocks, ends = [], [], []
-    for epoch in range(files.epochs):
-        if pagecache.starts_cold(files, epoch):
-            worker.ask("forget")
-            pagecache.evict(files)
-        before = worker.monitor.bytes_from_storage()
-        team.finish()
-        reply = worker.ask("run", timing.watch, windows=[None], restart=True)
-        share = min(1, sum(team.gather(worker.monitor.bytes_from_storage() - before)) / size)
-        pagecache.verify(files, epoch, share)
-        first_batches.append(reply["first_batch"])
-        blocks.append(replace(Block(**reply["blocks"][0]), storage_share=share))
-        ends.append(monotonic())
-    return _Timed(first_batches[0], blocks, counters, ends[0])
+    first_batch, opening = epoch(worker, files, 0, timing.watch, team)
+    steady_from = monotonic()
+    later = [epoch(worker, files, n, timing.watch, team)[1] for n in range(1, files.epochs)]
+    return _Timed(first_batch, [opening, *later], counters, steady_from)
 
 
 def _join(parts: tuple[Block, ...]) -> Block:

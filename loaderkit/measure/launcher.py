@@ -23,6 +23,8 @@ from loaderkit.measure.team import Team
 from loaderkit.system import threads
 
 LOG_TAIL_BYTES = 3000
+#: Set in every worker, and so in a user's file while it is imported there.
+WORKER_VARIABLE = "LOADERKIT_WORKER"
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,12 @@ class Worker:
     _replies: IO[bytes]
     _log: IO[bytes]
     _pid: int | None = None
+    _strays: list[int] = field(default_factory=list)
 
     def ask(self, do: str, watch: str = "lightly", **arguments: object) -> Any:
         """Call a method of the worker's Session. `watch` is lightly, closely or not.
 
-        The worker is stopped between calls, so that its threads cannot read ahead for free.
+        The worker and its children are stopped between calls, so that none reads ahead for free.
         """
         deadline = monotonic() + self.timeout
         self._signal(signal.SIGCONT)
@@ -64,10 +67,23 @@ class Worker:
         self._team.finish()
         return reply["value"]
 
+    def pause_strays_too(self) -> None:
+        """From now on, also stop the children that have left the worker's process group."""
+        groups = set()
+        for pid in self.monitor.pids():
+            with contextlib.suppress(ProcessLookupError):
+                groups.add(os.getpgid(pid))
+        self._strays = list(groups - {self._pid, self._keeper.pid})
+        self._signal(signal.SIGSTOP)
+
+    def log(self) -> str:
+        size = os.fstat(self._log.fileno()).st_size
+        return os.pread(self._log.fileno(), size, 0).decode(errors="replace")
+
     def _signal(self, number: int) -> None:
-        if self._pid:
+        for group in [self._pid, *self._strays] if self._pid else []:
             with contextlib.suppress(ProcessLookupError):  # the missing reply says more
-                os.kill(self._pid, number)
+                os.killpg(group, number)
 
     def _exchange(self, request: dict[str, Any], watch: str, deadline: float) -> Any:
         with contextlib.suppress(BrokenPipeError):
@@ -110,6 +126,7 @@ def launch(
             "PYTHONDONTWRITEBYTECODE": "1",  # the environment is only read
             "PYTHONSAFEPATH": None,  # it would hide the scratch folder
             "TMPDIR": str(scratch),
+            WORKER_VARIABLE: "1",
         }
         variables = {name: value for name, value in wanted.items() if value is not None}
         log = stack.enter_context(tempfile.TemporaryFile())

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import platform
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Iterator
 
 from filelock import BaseFileLock, FileLock, Timeout
 
@@ -34,3 +35,13 @@ def hold(path: Path, tell: Callable[[str], None]) -> None:
 def hold_machine(tell: Callable[[str], None]) -> None:
     """Two runs at once would each measure the other's load."""
     hold(cache_dir() / f"{platform.node()}.lock", tell)  # a cluster's nodes share the cache
+
+
+@contextlib.contextmanager
+def machine(tell: Callable[[str], None]) -> Iterator[None]:
+    """The same, for a program that goes on afterwards."""
+    hold_machine(tell)
+    try:
+        yield
+    finally:
+        _held.pop().release()

@@ -33,7 +33,10 @@ class Consumer:
     ) -> None:
         self._step, self._barrier, self._untraced = step, barrier, traced
         self._waited_first = self._waited = self._in_barrier = 0.0
+        self._waited_last = self._off_clock = 0.0
         self.first_batch = math.nan
+        #: How many batches an epoch has, once `repeat` has seen a real one end.
+        self.epoch_batches: int | None = None
         #: The wait and the time in the barrier, for the first `traced` batches.
         self.waits: list[tuple[float, float]] = []
 
@@ -47,7 +50,8 @@ class Consumer:
                 met = clock()
                 self._in_barrier += met - came
             if first:
-                first, self.first_batch, self._waited_first = False, came - asked, met - asked
+                first, self.first_batch = False, came - asked
+                self._waited_first += met - asked
             else:
                 self._waited += met - asked
             if self._untraced:
@@ -57,13 +61,35 @@ class Consumer:
                 step(batch[2])
             asked = clock() if step else met  # so freeing a batch counts as waiting
             yield batch
-        self._waited += clock() - asked
+        self._waited_last = clock() - asked
+        self._waited += self._waited_last
+
+    def repeat(
+        self, start_batches: Callable[[], Iterator[Batch]], one_shot: bool
+    ) -> Iterator[Batch]:
+        """Epoch after epoch. A one-shot source is on the clock from its first batch to its last."""
+        while True:
+            batches, count = self.consume(start_batches), 0
+            if one_shot:
+                start, waited_first = perf_counter(), self._waited_first
+                next(batches)
+                self._off_clock += perf_counter() - start
+                self._waited_first = waited_first
+            for batch in batches:
+                count += 1
+                yield batch
+            if one_shot:
+                self._off_clock += self._waited_last
+                self._waited -= self._waited_last
+                one_shot = bool(count)  # a lone batch leaves nothing else to time
+            else:
+                self.epoch_batches = count
 
     def take(self) -> dict[str, float]:
-        """A Block's seconds of waiting, since the last call."""
-        seconds = self._waited_first, self._waited, self._in_barrier
-        self._waited_first = self._waited = self._in_barrier = 0.0
-        return dict(zip(("waited_first", "waited", "in_barrier"), seconds))
+        """A Block's seconds of waiting and off the clock, since the last call."""
+        seconds = self._waited_first, self._waited, self._in_barrier, self._off_clock
+        self._waited_first = self._waited = self._in_barrier = self._off_clock = 0.0
+        return dict(zip(("waited_first", "waited", "in_barrier", "off_clock"), seconds))
 
 
 class Phases:

@@ -71,6 +71,7 @@ class Monitor:
         """The starting point for `activity`."""
         self._read_threads()
         trees = self._each(lambda process: sum(process.cpu_times()[:4]))  # with ended children
+        io = self._each(lambda process: process.io_counters()).values()
         times = psutil.cpu_times(percpu=True)
         ours = [times[core] for core in os.sched_getaffinity(0) if core < len(times)]
         return [
@@ -80,10 +81,22 @@ class Monitor:
             Cgroups().throttled_seconds(),
             sum(trees.values()) + sum(os.times()[:2]),
             sum(core.user + core.nice + core.system + core.steal for core in ours),
+            sum(each.read_chars - each.write_chars for each in io),
+            sum(each.read_bytes for each in io),
         ]
 
+    def pids(self) -> list[int]:
+        self._find_processes()
+        return [process.pid for process in self._processes]
+
+    def mapped_files(self) -> set[str]:
+        self._find_processes()
+        maps = self._each(lambda process: process.memory_maps()).values()
+        return {region.path for regions in maps for region in regions}
+
     def activity(self, before: list[float], after: list[float], steady_from: float) -> Activity:
-        seconds, runnable, switches, throttled, own, busy = (b - a for a, b in zip(before, after))
+        changes = (b - a for a, b in zip(before, after))
+        seconds, runnable, switches, throttled, own, busy, files, storage = changes
         quarters: list[list[float]] = [[], [], [], []]
         for moment, size in self._private.points:
             if steady_from <= moment < after[0]:
@@ -100,6 +113,8 @@ class Monitor:
             processes=self._widest[0],
             cores_covered=self._widest[1],
             memory_floors=[int(min(sizes)) for sizes in quarters] if all(quarters) else [],
+            read_from_files=max(0, int(files)),
+            read_from_storage=max(0, int(storage)),
         )
 
     def _find_processes(self) -> None:

@@ -22,6 +22,8 @@ class Block:
     storage_share: float | None = None
     #: Seconds in each phase, where the case splits its time.
     phases: dict[str, float] = field(default_factory=dict)
+    #: Seconds spent starting a user's function again; they are not part of `seconds`.
+    off_clock: float = 0
 
     @property
     def seconds_per_item(self) -> float:
@@ -47,6 +49,9 @@ class Activity:
     cores_covered: int
     #: The least private memory in each quarter of the steady state; empty if it was too short.
     memory_floors: list[int]
+    #: Bytes that read calls returned, less those written, as to a pipe; and bytes from storage.
+    read_from_files: int = 0
+    read_from_storage: int = 0
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ class Session:
         step_time: float,
         traced: int,
     ) -> None:
-        self._workload = workloads.create(workload, params)
+        self._workload = workloads.restore(workload, params)
         for requirement in self._workload.requires():
             modules = requirement.split("|")
             if not any(map(_installed, modules)):
@@ -71,8 +71,14 @@ class Session:
 
         A window is a least number of seconds, or None for the rest of the epoch.
         """
+        source = self._source
         if restart:
-            self._batches = self._consumer.consume(self._source.batches)
+            source.renew()
+            self._batches = (
+                self._consumer.repeat(source.batches, source.one_shot)
+                if source.repeats and None not in windows
+                else self._consumer.consume(source.batches)
+            )
         if restart and None not in windows:  # a slow start must not use up the warm-up
             self._time(0)
         blocks = [self._time(math.inf if seconds is None else seconds) for seconds in windows]
@@ -95,18 +101,23 @@ class Session:
             "thread_pools": threads.pools(),
             "grpcio_loaded": "grpc._cython.cygrpc" in sys.modules,
         }
-        return {
-            "facts": facts,
-            "has_step": bool(self._source.step),
-            "python": platform.python_version(),
-            "prefix": sys.prefix,
-            "import_path": sys.path,
-        }
+        return {"facts": facts, "has_step": bool(self._source.step), **self.locate()}
+
+    def locate(self) -> dict[str, Any]:
+        return {"python": platform.python_version(), "prefix": sys.prefix, "import_path": sys.path}
+
+    def variables(self) -> dict[str, str]:
+        return dict(os.environ)
 
     def _time(self, seconds: float) -> Block:
-        block = loop.time_block(self._batches, seconds, self._workload.stride())
+        # Whole epochs, so that each block pays for as many of their starts as it should.
+        stride = self._consumer.epoch_batches or self._workload.stride()
+        block = loop.time_block(self._batches, seconds, stride)
+        if seconds and self._source.repeats and not block.items:
+            raise LoaderkitError("the batches hold no items")
         waiting: dict[str, Any] = self._consumer.take()
-        return replace(block, phases=self._phases.take(block.seconds), **waiting)
+        on_clock = block.seconds - waiting["off_clock"]
+        return replace(block, seconds=on_clock, phases=self._phases.take(on_clock), **waiting)
 
 
 def _installed(module: str) -> bool:
@@ -120,13 +131,15 @@ def _answer(session: Session, request: dict[str, Any]) -> dict[str, Any]:
     except LoaderkitError as error:
         return {"error": str(error), "kind": type(error).__name__}
     except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
+        frames = traceback.extract_tb(error.__traceback__)
+        place = [frame for frame in frames if not frame.filename.startswith("<")][-1]
         where = f"in {place.name}, {place.filename} line {place.lineno}"
         return {"error": f"{type(error).__name__}: {error} ({where})", "kind": "Crash"}
 
 
 def main(requests_fd: int, replies_fd: int) -> None:
     faulthandler.enable()
+    os.setpgid(0, 0)  # so that the launcher can pause it with its children, and not the keeper
     with open(requests_fd) as requests, open(replies_fd, "w") as replies:
 
         def barrier() -> None:

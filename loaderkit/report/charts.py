@@ -1,47 +1,20 @@
-"""matplotlib charts. The same figures give the same bytes."""
+"""The pictures of `loaderkit run --plot`."""
 
-import math
 from pathlib import Path
 
-import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from loaderkit.analysis.stats import Estimate
 from loaderkit.measure.record import Measurement
 
 #: Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"]
 MOST_IN_A_LEGEND = 12
 
-matplotlib.rcParams.update(
-    {
-        "svg.hashsalt": "loaderkit",
-        "svg.fonttype": "none",
-        "text.parse_math": False,  # names from result files stay text
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-    }
-)
-
-
-def rates(bars: dict[str, Estimate], unit: str, path: Path) -> None:
-    figure, axes = _figure(5.5, 0.75 + 0.28 * len(bars))
-    values = [bar.value for bar in bars.values()]
-    below = [bar.value - (bar.low or math.nan) for bar in bars.values()]
-    above = [(bar.high or math.nan) - bar.value for bar in bars.values()]
-    axes.barh(list(bars), values, xerr=[below, above], color=COLOURS[4], capsize=2, height=0.7)
-    axes.set_ylim(len(bars) - 0.5, -0.5)
-    # One wide interval must not flatten every bar; it runs off the edge instead.
-    axes.set_xlim(0, min(axes.get_xlim()[1], 2 * max(values)))
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.set_xlabel(f"{unit}/s; higher is better")
-    figure.savefig(path, metadata={"Date": None, "Creator": None})
-
 
 def waits(measurement: Measurement, path: Path) -> None:
-    figure, axes = _figure(8, 4)
+    figure, axes = _figure()
     for number, rank in enumerate(measurement.ranks):
         own, barrier = zip(*rank.waits, strict=True)
         batches, colour = range(1, len(own) + 1), COLOURS[number % len(COLOURS)]
@@ -54,7 +27,7 @@ def waits(measurement: Measurement, path: Path) -> None:
 
 
 def memory(measurement: Measurement, path: Path) -> None:
-    figure, axes = _figure(8, 4)
+    figure, axes = _figure()
     for number, rank in enumerate(measurement.ranks):
         for process, points in enumerate(rank.memory):
             name = f"rank {number}: " + ("workers" if process else "main process")
@@ -68,14 +41,15 @@ def memory(measurement: Measurement, path: Path) -> None:
     _finish(figure, axes, "PSS of each process", "seconds since the start", path)
 
 
-def _figure(width: float, height: float) -> tuple[Figure, Axes]:
-    figure = Figure((width, height), layout="constrained")
+def _figure() -> tuple[Figure, Axes]:
+    figure = Figure((8, 4), layout="constrained")
     return figure, figure.subplots()
 
 
 def _finish(figure: Figure, axes: Axes, title: str, across: str, path: Path) -> None:
     axes.set(title=title, xlabel=across)
     axes.set_ylim(bottom=0)
+    axes.spines[["top", "right"]].set_visible(False)
     if len(axes.get_legend_handles_labels()[1]) <= MOST_IN_A_LEGEND:
         figure.legend(loc="outside right upper", frameon=False)
     figure.savefig(path, dpi=120)

@@ -1,6 +1,9 @@
 """How numbers are written: three significant digits, and never more than was measured."""
 
+from collections.abc import Mapping
+
 from loaderkit.analysis.stats import Estimate
+from loaderkit.workloads.parameters import spell
 
 
 def number(value: float) -> str:
@@ -22,6 +25,14 @@ def with_interval(estimate: Estimate, unit: str = "") -> str:
     return number(estimate.value) + unit + (f" ({bounds})" if bounds else "")
 
 
+def percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.095 else f"{100 * share:.2g}%"
+
+
+def assignments(params: Mapping[str, object]) -> str:
+    return " ".join(f"{key}={spell(value)}" for key, value in params.items())
+
+
 def seconds(value: float) -> str:
     for size, unit in ((1, "s"), (1e-3, "ms"), (1e-6, "µs")):
         if float(f"{value:.3g}") >= size:
@@ -30,5 +41,5 @@ def seconds(value: float) -> str:
 
 
 def size(nbytes: float) -> str:
-    text = number(nbytes)
+    text = number(nbytes) if nbytes >= 100 else f"{nbytes:.0f}"
     return f"{text[:-1]} {text[-1]}B" if text[-1].isalpha() else f"{text} B"

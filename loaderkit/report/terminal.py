@@ -1,17 +1,17 @@
 """Tables for the terminal."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
 from loaderkit.analysis import stored
-from loaderkit.analysis.differences import Difference
 from loaderkit.analysis.stats import Estimate
 from loaderkit.analysis.summary import Summary
 from loaderkit.experiments.grid import Outcome
-from loaderkit.report.figures import number, seconds, size, with_interval
+from loaderkit.report.figures import assignments, number, percent, seconds, size, with_interval
 from loaderkit.workloads.parameters import spell
 
 Columns = dict[str, Callable[[Summary], str]]
@@ -30,11 +30,11 @@ def show(outcome: Outcome, console: Console) -> None:
     varied = [key for key in cases[0].params if len({spell(c.params[key]) for c in cases}) > 1]
     measured = [case for case in cases if case.rate]
 
-    def label(case: Summary) -> str:
-        return " ".join(f"{key}={spell(case.params[key])}" for key in varied)
+    def label(params: dict[str, Any]) -> str:
+        return assignments({key: params[key] for key in varied})
 
     def say(case: Summary, text: str) -> None:
-        console.print(f"{label(case)}: {text}" if varied else text, soft_wrap=True)
+        console.print(f"{label(case.params)}: {text}" if varied else text, soft_wrap=True)
 
     for columns in (RATES, EPOCHS, PHASES, FEED, RANKS, THREADS):
         cells = {header: list(map(cell, measured)) for header, cell in columns.items()}
@@ -45,42 +45,26 @@ def show(outcome: Outcome, console: Console) -> None:
             console.print(table([*keys, *cells], map(list, rows)), "")
     if outcome.ceilings:
         console.print("Ceilings here: " + "; ".join(map(_ceiling, outcome.ceilings.items())))
-    for goal, rivals in _contests(measured).items():
-        best = max(rivals, key=lambda case: case.rate or 0)
-        close = [c for c in rivals if c is not best and (c.high or 0) >= (best.low or 1e300)]
-        console.print(f"Fastest{goal}: {label(best)}", style="bold")
+    for best in outcome.fastest:
+        console.print(f"{f'Fastest {best.goal}'.strip()}: {label(best.params)}", style="bold")
         if best.setting:
             console.print(f"  Use {best.setting}", soft_wrap=True)
-        if close:
-            console.print(f"  Its interval overlaps that of: {'; '.join(map(label, close))}")
+        if best.close:
+            console.print(f"  Its interval overlaps that of: {'; '.join(map(label, best.close))}")
     remedies = {}
+    if counts := dict.fromkeys(filter(None, map(_counted, measured))):
+        console.print(f"Counted {'; '.join(counts)}", soft_wrap=True)
     for case in cases:
         for finding in case.findings:
             say(case, f"[{finding.code}] {finding.evidence}")
             remedies[finding.code] = finding.remedy
         notes = {"skipped": case.skipped, "failed": case.failed, "note": case.facts.get("warning")}
-        for kind, note in {**notes, "cuFile": case.facts.get("cufile")}.items():
+        notes.update(cuFile=case.facts.get("cufile"), restarts=_restarts(case))
+        for kind, note in {**notes, "reference": _reference(case)}.items():
             if note:
                 say(case, f"{kind}: {note}")
     for code, remedy in remedies.items():
         console.print(f"Remedy for {code}: {remedy}", soft_wrap=True)
-
-
-def show_differences(found: list[Difference], console: Console) -> None:
-    def side(version: str | None, origin: str | None) -> str:
-        return (version or "–") + (f" ({origin})" if origin else "")
-
-    rows = [
-        [
-            each.name,
-            side(each.a, each.a_origin),
-            side(each.b, each.b_origin),
-            each.change,
-            each.note or "",
-        ]
-        for each in found
-    ]
-    console.print(table(["package", "A", "B", "change", ""], rows) if rows else "No differences")
 
 
 def headlines(results: list[stored.Result]) -> str:
@@ -101,17 +85,35 @@ def headlines(results: list[stored.Result]) -> str:
     return "\n".join(lines)
 
 
-def _contests(measured: list[Summary]) -> dict[str, list[Summary]]:
-    """Cases compete only where they do the same job."""
-    goals = {"none": " loading", "train": " training"}
-    contests: dict[str, list[Summary]] = {}
-    for case in measured:
-        work = [key for key in DIFFERENT_WORK if key in case.params]
-        work = [key for key in work if len({c.params[key] for c in measured}) > 1]
-        goal = goals.get(case.params.get("consumer", ""), "")
-        goal += "".join(f" with {key}={spell(case.params[key])}" for key in work)
-        contests.setdefault(goal, []).append(case)
-    return {goal: rivals for goal, rivals in contests.items() if len(rivals) > 1}
+def _reference(case: Summary) -> str | None:
+    found = case.reference
+    if not found or not found.ratio or not found.rate:
+        return "no stored case is comparable" if found else None
+    opening = {
+        "normal": "normal for this hardware",
+        "ballpark": "only a ballpark, since the reference is other hardware",
+    }.get(found.verdict, f"{found.verdict} than usual for this hardware")
+    differs = f", which has {assignments(found.differs)}" if found.differs else ""
+    text = (
+        f"{opening}: {with_interval(found.ratio, '×')} the {number(found.rate.value)} "
+        f"{case.unit}/s of {found.stack} on {found.machine}{differs}"
+    )
+    if found.share_of_ceiling and case.share_of_ceiling and found.ceiling == case.ceiling:
+        shares = percent(case.share_of_ceiling), percent(found.share_of_ceiling)
+        text += f"; {shares[0]} of the {case.ceiling} ceiling here, {shares[1]} there"
+    return text
+
+
+def _counted(case: Summary) -> str | None:
+    first = case.facts.get("counted")
+    return first and f"{first['items']:,} items and {size(first['bytes'])} in the first batch"
+
+
+def _restarts(case: Summary) -> str | None:
+    if not case.rate_with_restarts or case.rate_with_restarts > 0.9 * (case.rate or 0):
+        return None
+    rate = number(case.rate_with_restarts)
+    return f"starting the function again is left out of the rate; with it, {rate} items/s"
 
 
 def _ceiling(entry: tuple[str, Estimate]) -> str:
@@ -124,7 +126,7 @@ def _optional(value: float | None, spelled: Callable[[float], str]) -> str:
 
 
 def _bandwidth(value: float) -> str:
-    return f"{size(value)}/s"
+    return f"{size(value)}/s" if value else ""
 
 
 def _by_epoch(key: str, spelled: Callable[[float], str]) -> Callable[[Summary], str]:
@@ -136,7 +138,7 @@ def _by_rank(key: str) -> Callable[[Summary], str]:
 
 
 def _scheduling(text: str) -> Callable[[Summary], str]:
-    return lambda case: text.format(**case.scheduling) if "workers" in case.facts else ""
+    return lambda c: text.format(**c.scheduling) if {"workers", "counted"} & set(c.facts) else ""
 
 
 def _worker_pools(case: Summary) -> str:
@@ -148,14 +150,13 @@ def _worker_pools(case: Summary) -> str:
     return "; ".join(sorted(kinds))
 
 
-DIFFERENT_WORK = ("cache", "data", "resolution", "rollout", "fields", "operation", "resource")
 RATES: Columns = {
     "rate (95% interval)": lambda c: with_interval(
         Estimate(c.rate or 0, c.low, c.high), f" {c.unit}/s"
     ),
     "÷ first row": lambda c: with_interval(c.relative) if c.relative else "",
     "data": lambda c: _optional(c.bytes_per_second, _bandwidth),
-    "of ceiling": lambda c: _optional(c.share_of_ceiling, lambda v: f"{v:.0%} of {c.ceiling}"),
+    "of ceiling": lambda c: _optional(c.share_of_ceiling, lambda v: f"{percent(v)} of {c.ceiling}"),
     "utilisation": lambda c: _optional(c.utilisation, "{:.0%}".format),
     "first batch": lambda c: _optional(c.first_batch, seconds),
     "peak PSS": lambda c: _optional(c.peak_pss, size),

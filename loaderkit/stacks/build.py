@@ -21,6 +21,7 @@ from loaderkit.stacks.matrix import Stack
 HARNESS = ("asv-runner==0.3.2", "psutil", "threadpoolctl")
 #: virtualenv brings its own; pip replaces them only when a package depends on them.
 SEEDED = ("pip", "setuptools", "wheel")
+VIRTUALENV = (sys.executable, "-B", "-m", "virtualenv", "--no-periodic-update")
 
 Progress = Callable[[str], None]
 
@@ -84,25 +85,25 @@ def _install(
 ) -> None:
     python = provide_python(stack.python, progress)
     shutil.rmtree(stack.prefix, ignore_errors=True)
-    virtualenv = [sys.executable, "-m", "virtualenv", "--no-periodic-update"]
-    _run([*virtualenv, "--python", python, stack.prefix], progress)
+    run([*VIRTUALENV, "--python", python, stack.prefix], progress)
     constraints_file = stack.prefix / "constraints.txt"
     constraints_file.write_text("".join(f"{constraint}\n" for constraint in constraints))
     pip = [stack.interpreter, "-m", "pip", "install", "--no-input", "--no-user"]
     pip += ["--constraint", constraints_file.as_uri()]
     late = [pin for pin in pins if pin.name in stack.overrides]
-    _run([*pip, *HARNESS, *(pin for pin in pins if pin not in late)], progress)
+    run([*pip, *HARNESS, *(pin for pin in pins if pin not in late)], progress)
     if late:  # pip refuses a conflict within one call, and only warns of one across calls
-        _run([*pip, *late], progress)
+        run([*pip, *late], progress)
 
 
-def _run(command: Iterable[object], progress: Progress) -> None:
+def run(command: Iterable[object], progress: Progress, **extra_variables: str) -> list[str]:
+    """Run pip or the like, and return its last lines."""
     # With PYTHONPATH set, pip would take packages from outside the stack as installed.
     variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     tail: deque[str] = deque(maxlen=15)
     with kept(
         [str(word) for word in command],
-        env=variables,
+        env={**variables, **extra_variables},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
     ) as process:
@@ -115,3 +116,4 @@ def _run(command: Iterable[object], progress: Progress) -> None:
                 tail.append(line)
         if process.wait():
             raise LoaderkitError("\n".join(["", *tail]))
+    return list(tail)

@@ -10,8 +10,11 @@ from asv.config import Config
 from asv.util import UserError
 
 from loaderkit.errors import LoaderkitError, Unknown
+from loaderkit.workloads.datasets import cache_dir
 
 CONFIG_NAME = "asv.conf.json"
+#: A wheel's copy of the configuration, the constraints and results/.
+SHIPPED = Path(__file__).parents[1] / "shipped"
 
 
 @dataclass(frozen=True)
@@ -42,16 +45,18 @@ class Stack:
         return self.prefix / "bin" / "python"
 
 
-def find_config() -> Path | None:
-    """The configuration of the checkout that we are in, or else were installed from."""
+def find_config() -> Path:
+    """The configuration of the checkout that we are in or were installed from, or the wheel's."""
     folders = [Path.cwd(), *Path.cwd().parents, Path(__file__).parents[2]]
     checkouts = (folder for folder in folders if (folder / "loaderkit").is_dir())
-    return next((c / CONFIG_NAME for c in checkouts if (c / CONFIG_NAME).is_file()), None)
+    return next((c for c in checkouts if (c / CONFIG_NAME).is_file()), SHIPPED) / CONFIG_NAME
 
 
-def load_stacks(config_path: Path | None) -> list[Stack]:
-    if config_path is None:
-        return []
+def results_dir() -> Path:
+    return find_config().with_name("results")
+
+
+def load_stacks(config_path: Path) -> list[Stack]:
     try:
         config = Config.load(str(config_path))
         stacks = [_parse_row(row, config, config_path.absolute().parent) for row in config.include]
@@ -91,6 +96,7 @@ def _parse_row(row: dict[str, Any], config: Config, root: Path) -> Stack:
     variables = {**row.get("env", {}), **row.get("env_nobuild", {})}
     constraints = variables.get("LOADERKIT_CONSTRAINTS")
     folder = root / config.benchmark_dir / "constraints"
+    environments = cache_dir() / "stacks" if root == SHIPPED else root / config.env_dir
     return Stack(
         name=name,
         groups=tuple(groups),
@@ -98,5 +104,5 @@ def _parse_row(row: dict[str, Any], config: Config, root: Path) -> Stack:
         pins={package: pin for package, pin in row.get("req", {}).items() if pin is not None},
         variables=variables,
         constraints=folder / f"{constraints}.txt" if constraints else None,
-        prefix=root / config.env_dir / name / "venv",
+        prefix=environments / name / "venv",
     )

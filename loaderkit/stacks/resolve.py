@@ -1,5 +1,6 @@
 """Turns what the user gave as --env into an environment."""
 
+import json
 import os
 import shutil
 import sys
@@ -24,6 +25,17 @@ def resolve(name: str | None, progress: Callable[[str], None]) -> Environment:
     if not interpreter:
         raise LoaderkitError(
             f"unknown stack {name!r}, and there is no such file, interpreter or environment; "
-            f"the stacks are: {', '.join(stacks) or 'none outside a checkout'}"
+            f"the stacks are: {', '.join(stacks)}"
         )
-    return Environment(os.path.abspath(interpreter))  # a virtualenv's link must stay unresolved
+    interpreter = os.path.abspath(interpreter)  # a virtualenv's link must stay unresolved
+    return Environment(interpreter, _conda_variables(Path(interpreter).parents[1]))
+
+
+def _conda_variables(prefix: Path) -> dict[str, str]:
+    """Those that `conda env config vars` has activation set."""
+    state = prefix / "conda-meta" / "state"
+    try:
+        variables = json.loads(state.read_bytes()).get("env_vars", {}) if state.exists() else {}
+    except ValueError as error:
+        raise LoaderkitError(f"cannot read {state}: {error}") from None
+    return {name: str(value) for name, value in variables.items() if value != "***unset***"}

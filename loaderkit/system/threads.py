@@ -12,6 +12,13 @@ VARIABLE = re.compile(
 )
 #: Where the launcher puts its own threadpoolctl, for environments that have none.
 SPARE_FOLDER = "spare"
+# Now, since a user's loader runs in their folder.
+_SPARE_PATH = os.path.abspath(SPARE_FOLDER)
+
+
+def limited_to(count: int) -> dict[str, str]:
+    """The variables that size the BLAS and OpenMP pools of a process that has yet to start."""
+    return {f"{pool}_NUM_THREADS": str(count) for pool in ("OMP", "MKL", "OPENBLAS")}
 
 
 def variables(environment: Mapping[str, str]) -> dict[str, str]:
@@ -22,7 +29,7 @@ def variables(environment: Mapping[str, str]) -> dict[str, str]:
 
 def pools() -> list[dict[str, Any]] | None:
     """The BLAS and OpenMP libraries loaded in this process; None if that cannot be told."""
-    sys.path.append(os.path.abspath(SPARE_FOLDER))
+    sys.path.append(_SPARE_PATH)
     try:
         from threadpoolctl import threadpool_info
     except (ImportError, SyntaxError):  # the spare may be too new for this Python

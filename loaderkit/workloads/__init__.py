@@ -12,6 +12,7 @@ from loaderkit.workloads.dataloader import DataLoader
 from loaderkit.workloads.npy import Npy
 from loaderkit.workloads.overcommit import Overcommit
 from loaderkit.workloads.overhead import Overhead
+from loaderkit.workloads.own import Own
 from loaderkit.workloads.reverb import Reverb
 from loaderkit.workloads.sac import Sac
 from loaderkit.workloads.zarr import Zarr
@@ -31,3 +32,8 @@ def create(name: str, params: dict[str, Any]) -> Workload:
         if key not in valid:
             raise Unknown(f"{name} parameter", key, valid)
     return WORKLOADS[name](**params)
+
+
+def restore(name: str, values: dict[str, Any]) -> Workload:
+    """A case that has crossed from another process as its name and fields."""
+    return Own(**values) if name == Own.name else create(name, values)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Callable, ClassVar, Iterator, Tuple
 
@@ -26,6 +26,12 @@ class Source:
     step: Callable[[Any], object] | None = None
     #: Drops whatever was read ahead, so that the files can be evicted.
     forget: Callable[[], object] = lambda: None
+    #: Start-up that has to be done again before each epoch.
+    renew: Callable[[], object] = lambda: None
+    #: Whether `batches` may end although there are no files, and is then started again.
+    repeats: bool = False
+    #: Whether starting it again runs start-up that no real epoch would pay for.
+    one_shot: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,9 @@ class Workload:
             value = kind_of(parameter).parse(parameter.name, getattr(self, parameter.name))
             object.__setattr__(self, parameter.name, value)
         self.check()
+
+    def params(self) -> dict[str, Any]:
+        return asdict(self)
 
     def check(self) -> None:
         """Refuse parameters that do not go together."""

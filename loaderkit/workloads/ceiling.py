@@ -12,6 +12,7 @@ from typing import Iterator
 
 from loaderkit.errors import LoaderkitError
 from loaderkit.system.cgroups import usable_cores
+from loaderkit.system.threads import limited_to
 from loaderkit.workloads.base import Batch, Files, Share, Source, Workload
 from loaderkit.workloads.buffers import Buffer
 from loaderkit.workloads.npy import files
@@ -46,7 +47,7 @@ class Ceiling(Workload):
         return ["numpy"]
 
     def variables(self) -> dict[str, str | None]:
-        return {f"{pool}_NUM_THREADS": str(_cores()) for pool in ("OMP", "MKL", "OPENBLAS")}
+        return {**limited_to(_cores())}
 
     def prepare(self, share: Share) -> Files | None:
         return Files(self._paths(), self.epochs, "cold") if self.resource == "storage" else None

@@ -44,8 +44,7 @@ class Plan:
         return np.stack([self.sample(index) for index in range(first, first + self.batch_size)])
 
     def worker_variables(self) -> dict[str, str]:
-        pools = ("OMP", "MKL", "OPENBLAS") if self.threads else ()
-        return {**{f"{pool}_NUM_THREADS": str(self.threads) for pool in pools}, **self.variables}
+        return {**(threads.limited_to(self.threads) if self.threads else {}), **self.variables}
 
     def described_workers(self) -> list[dict[str, Any]]:
         return [json.loads(path.read_text()) for path in sorted(Path(self.reports).glob("*.json"))]

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from typing import Any, Iterator
 
 from loaderkit.errors import Skipped
+from loaderkit.system.threads import limited_to
 from loaderkit.workloads.base import Batch, Share, Source, Workload
 from loaderkit.workloads.parameters import parameter
 from loaderkit.workloads.sac import agents
@@ -42,8 +43,7 @@ class Sac(Workload):
     def variables(self) -> dict[str, str | None]:
         variables = {"MKL_DEBUG_CPU_TYPE": "5" if self.mkl_debug_cpu_type else None}
         if self.threads != "default":
-            for pool in ("OMP", "MKL", "OPENBLAS"):
-                variables[f"{pool}_NUM_THREADS"] = str(self.threads)
+            variables.update(limited_to(self.threads))
         if self.device == "cpu":
             variables.update(CUDA_VISIBLE_DEVICES="", JAX_PLATFORMS="cpu")
         return variables
