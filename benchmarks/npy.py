@@ -13,6 +13,15 @@ class Cache(Watched):
     params = [["numpy", "torch"], ["cold", "warm", "natural"]]
 
 
+class Epochs(Timed):
+    """Evicted once, as after a reboot: the first epoch is cold and the rest are warm."""
+
+    workload = "npy"
+    fixed = {"cache": "natural"}
+    param_names = ["resolution", "reader"]
+    params = [["sd", "fhd", "uhd"], ["numpy", "dali", "threaded"]]
+
+
 class Workers(Timed):
     workload = "npy"
     fixed = {"reader": "torch"}
