@@ -57,4 +57,7 @@ def judge(pairs: Sequence[Pair], threshold: float) -> Comparison:
 
 
 def is_settled(pairs: Sequence[Pair], threshold: float) -> bool:
-    return len(pairs) in LOOKS and judge(pairs, threshold).verdict != "inconclusive"
+    so_far = judge(pairs, threshold)
+    # Three pairs can be sure of a large difference while hardly knowing its size.
+    is_vague = len(pairs) == LOOKS[0] and (so_far.high or 0) > 1.5 * (so_far.low or 0)
+    return len(pairs) in LOOKS and so_far.verdict != "inconclusive" and not is_vague

@@ -4,6 +4,7 @@ import functools
 import math
 import os
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -68,10 +69,11 @@ def blame(workload: Workload, a: Environment, b: Environment, rules: paired.Rule
                 for name in found.differing
                 if not any(_may_be_among(side[name], files) for side in (old, new) if name in side)
             ]
-            if found.gap.verdict in ("slower", "faster"):
+            if found.gap.ratio and found.gap.verdict in ("slower", "faster"):
                 incoming = _incoming(space, new, same_abi, found)
                 with space.copy({}) as control:
-                    _Search(workload, rules, space, control, incoming, found).run()
+                    search = _Search(workload, rules, space, control, b, incoming, found)
+                    search.run(found.gap.ratio, found.gap.verdict)
     except KeyboardInterrupt as stop:
         found.interrupted = True
         if isinstance(stop, paired.Interrupted):
@@ -86,47 +88,52 @@ class _Search:
     space: Scratch
     #: A copy of A with nothing swapped, so that being a copy cannot pass for a package's effect.
     control: Environment
+    b: Environment
     incoming: dict[str, Distribution | None]
     found: Blame
 
-    def run(self) -> None:
-        assert self.found.gap and self.found.gap.ratio
-        gap, direction = math.log(self.found.gap.ratio), self.found.gap.verdict
-        notable = max(self.rules.threshold, min(AMPLE, math.expm1(abs(gap) * SHARE)))
-        coarse = replace(self.rules, threshold=notable)
+    def run(self, gap: float, direction: str) -> None:
+        notable = min(AMPLE, math.expm1(abs(math.log(gap)) * SHARE))
+        coarse = replace(self.rules, threshold=max(self.rules.threshold, notable))
 
         @functools.cache
         def carries(names: halving.Names) -> bool:
             result = self._try(names, coarse)
             return bool(result and result.verdict == direction)
 
+        accused: set[str] = set()
+        rest: float | None = gap
         # A package that is never imported can still matter, by being there; it is tried last.
         loaded = [name for name in self.incoming if name not in self.found.never_loaded]
         for suspects in (loaded, list(self.incoming)):
-            while abs(gap) > math.log1p(notable):
-                accused = {name for cause in self.found.causes for name in cause["packages"]}
+            while rest:
                 suspects = [name for name in suspects if not self._close([name]) & accused]
                 if not suspects or not carries(self._close(suspects)):
                     break
                 cause = halving.smallest(suspects, carries, self._close)
                 # Measured afresh: it was chosen for having come out large.
                 result = self._try(cause, self.rules)
-                if not result or not result.ratio or result.verdict != direction:
+                if not result or result.verdict != direction:
                     break
                 self.found.causes.append({"packages": sorted(cause), **asdict(result)})
-                gap -= math.log(result.ratio)
-                gap = max(gap, 0) if direction == "slower" else min(gap, 0)
-        if not self.found.causes or abs(gap) > math.log1p(notable):
-            self.found.unexplained = math.exp(gap)
+                accused |= cause
+                self.rules.progress("Comparing that with B, for what is left of the gap")
+                with self._swapped(accused) as swapped:
+                    left = paired.compare(self.workload, swapped, self.b, coarse)
+                rest = left.ratio if left.verdict == direction else None
+        self.found.unexplained = rest
 
     def _close(self, names: Iterable[str]) -> halving.Names:
         new = {name: each for name, each in self.incoming.items() if each}
         return distributions.together(names, self.space.installed, new, set(self.incoming))
 
+    def _swapped(self, names: Iterable[str]) -> AbstractContextManager[Environment]:
+        return self.space.copy({name: self.incoming[name] for name in names})
+
     def _try(self, names: halving.Names, rules: paired.Rules) -> Comparison | None:
         rules.progress(f"Swapping {', '.join(sorted(names))}")
         try:
-            with self.space.copy({name: self.incoming[name] for name in names}) as swapped:
+            with self._swapped(names) as swapped:
                 result = paired.compare(self.workload, self.control, swapped, rules)
         except SideFailed as failure:
             if not failure.side:

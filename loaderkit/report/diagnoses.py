@@ -63,7 +63,8 @@ def show_walk(walk: Walk, threshold: float, console: Console) -> None:
     lines += [
         f"{walk.package} {step['after']} is {_factor(step['ratio'])} than {step['before']}."
         for step in walk.steps
-    ] or [f"No step of {100 * threshold:g}% or more was found."]
+    ]
+    lines.append(f"No {'other ' * bool(walk.steps)}step of {100 * threshold:g}% or more was found.")
     if any(each["verdict"] == "inconclusive" for each in walk.comparisons):
         lines.append("An inconclusive row may hide a step: a larger --budget may settle it.")
     console.print("\n".join(lines + [STOPPED] * walk.interrupted), soft_wrap=True)

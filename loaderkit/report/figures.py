@@ -26,6 +26,8 @@ def with_interval(estimate: Estimate, unit: str = "") -> str:
 
 
 def percent(share: float) -> str:
+    if 0 < share < 1e-4:
+        return "under 0.01%"
     return f"{share:.0%}" if share >= 0.095 else f"{100 * share:.2g}%"
 
 
