@@ -74,6 +74,7 @@ def make_project(folder: Path) -> None:
     (folder / "benchmarks" / "__init__.py").touch()
     (folder / "benchmarks" / "work.py").write_text(WORK)
     config = {"version": 1, "project": "work", "repo": ".", "branches": ["HEAD"]}
+    config["environment_type"] = "existing"
     (folder / "asv.conf.json").write_text(json.dumps(config))
     git = ["git", "-c", "user.name=calibrate", "-c", "user.email=calibrate@example.com"]
     for words in ("init", "commit --allow-empty -m a", "commit --allow-empty -m b"):
