@@ -176,6 +176,16 @@ def test_continuous_fails_on_a_slowdown_and_passes_a_speed_up(repo):
     assert BENCHMARK in repo.asv("compare", "HEAD~", "HEAD")
 
 
+@pytest.mark.parametrize(("size", "status"), [(5000, 1), (200, 0)])
+def test_only_a_confirmed_regression_fails_the_scheduled_run(repo, size, status):
+    repo.commit("loaderkit/workloads/overhead.py", "kilobytes * 1000", f"kilobytes * {size}")
+    command = [sys.executable, ROOT / "scripts" / "confirm_regressions.py", "HEAD~"]
+    done = subprocess.run(
+        command, cwd=repo.path, env=repo.variables, capture_output=True, text=True
+    )
+    assert (done.returncode, BENCHMARK in done.stderr) == (status, bool(status)), done.stdout
+
+
 def test_a_workers_own_error_is_shown(repo):
     repo.commit("loaderkit/workloads/overhead.py", "hashlib.sha512(block)", "{}['planted']")
     assert "KeyError: 'planted'" in repo.asv("run", status=2)

@@ -138,3 +138,12 @@ def test_blame_accuses_nothing_without_a_gap(environment):
     found = json.loads(done.stdout)
     assert (found["gap"]["verdict"], found["causes"], found["trials"]) == ("same", [], [])
     assert found["never_loaded"] == ["idle"]
+
+
+def test_blame_finds_two_causes_that_add_up(environment):
+    a = environment("a", one=("1", 0), two=("1", 0), other=("1", 0))
+    b = environment("b", one=("2", 8), two=("2", 8), other=("2", 0))
+    done = loaderkit("blame", a, b, f"{LOADERS}:using", "packages=one+two+other", *COARSE, "--json")
+    found = json.loads(done.stdout)
+    assert [cause["packages"] for cause in found["causes"]] == [["one"], ["two"]]
+    assert found["unexplained"] is None

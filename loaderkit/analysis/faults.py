@@ -41,13 +41,16 @@ def _of_files(results_dir: Path) -> Iterator[tuple[Path, str]]:
     needed += [folder / "machine.json" for folder in results_dir.iterdir() if folder.is_dir()]
     needed += [path.with_suffix(".json") for path in results_dir.glob(f"*/*{records.SUFFIX}")]
     yield from ((path, "is missing") for path in sorted(needed) if not path.exists())
-    # A whole string only: a host may be called `torch` or `default`, but then so is much else.
-    host = rf'"(machine|node|host\w*)": *"{re.escape(socket.gethostname())}"'
+    host = socket.gethostname()
+    # A plain word, such as `torch`, may be a host's name and much else.
+    host = rf'"machine": "{host}"' if host.isalpha() else rf"(?<![\w.-]){re.escape(host)}(?![\w-])"
     for path in sorted(filter(Path.is_file, results_dir.rglob("*"))):
         text = path.read_text("utf-8", "replace")
         for kind, pattern in {**LEAKS, "this host's name": host}.items():
             if match := re.search(pattern, text):
                 yield path, f"holds {kind}: {text[match.start() : match.end() + 20]!r}"
+        for name in set(re.findall(r'"machine": "(.*?)"', text)) - {path.parent.name}:
+            yield path, f"names another machine than its folder, perhaps a host: {name!r}"
 
 
 def _of_case(result: Result) -> Iterator[str]:

@@ -125,7 +125,7 @@ def _read_results(path: Path, declared: dict[str, Any] | None = None) -> list[Re
     results = []
     for benchmark in sorted(stored.get_all_result_keys()):
         names = (declared or {}).get(benchmark, {}).get("param_names")
-        for values, value, spread in _cells(stored, benchmark):
+        for values, value, spread, recorded in _cells(stored, benchmark):
             labels = dict(zip(names or map(str, itertools.count(1)), values, strict=False))
             case = side.get(records.case_key(benchmark, labels), {})
             skipped = value is not None and math.isnan(value)
@@ -133,7 +133,8 @@ def _read_results(path: Path, declared: dict[str, Any] | None = None) -> list[Re
                 continue
             samples = case.get("samples", [])
             pooled = [sample for process in samples for sample in process]
-            if not value or not pooled or not math.isclose(statistics.median(pooled), value):
+            agree = value and pooled and math.isclose(statistics.median(pooled), value)
+            if not agree or len(recorded or pooled) != len(pooled):
                 samples = []  # the two files are from different runs
             estimate = None
             if value and not skipped:
@@ -159,11 +160,12 @@ def _read_results(path: Path, declared: dict[str, Any] | None = None) -> list[Re
     return results
 
 
-def _cells(stored: Results, benchmark: str) -> Iterator[tuple[Any, Any, Any]]:
+def _cells(stored: Results, benchmark: str) -> Iterator[tuple[Any, Any, Any, Any]]:
     params = stored.get_result_params(benchmark)
     values = stored.get_result_value(benchmark, params)
     spreads = stored.get_result_stats(benchmark, params)
-    return zip(itertools.product(*params), values, spreads, strict=True)
+    samples = stored.get_result_samples(benchmark, params)
+    return zip(itertools.product(*params), values, spreads, samples, strict=True)
 
 
 def _from_asv(value: float, spread: dict[str, float] | None) -> stats.Estimate:

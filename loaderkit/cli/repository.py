@@ -36,7 +36,8 @@ def check(
         raise LoaderkitError("there is no results/ here; run this in a clone of the repository")
     results = stored.load(root / "results")
     found = faults.find(root / "results", results)
-    if stale := site.stale_files(results, root / "html"):
+    # Faulty results have no right pages to compare with.
+    if not found and (stale := site.stale_files(results, root / "html")):
         more = f" and {len(stale) - 3} more" if len(stale) > 3 else ""
         found.append(f"html/ is stale: {', '.join(stale[:3])}{more}; run `asv publish`")
     if as_json:

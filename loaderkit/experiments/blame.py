@@ -54,11 +54,11 @@ def blame(workload: Workload, a: Environment, b: Environment, rules: paired.Rule
             old = space.installed
             new = distributions.read(distributions.site_folders(theirs), theirs.python)
             same_abi = _minor(space.installation.python) == _minor(theirs.python)
-            for name in sorted(old.keys() | new.keys(), key=lambda name: (tier(name), name)):
-                if _differ(old.get(name), new.get(name), same_abi):
-                    found.differing[name] = [
-                        s[name].version if name in s else None for s in (old, new)
-                    ]
+            found.differing = {
+                name: [side[name].version if name in side else None for side in (old, new)]
+                for name in sorted(old.keys() | new.keys(), key=lambda name: (tier(name), name))
+                if _differ(old.get(name), new.get(name), same_abi)
+            }
             found.other_differences = _other_differences(space.installation, theirs, {*old, *new})
 
             rules.progress("Finding what the workload loads")

@@ -95,7 +95,10 @@ def conclusion(found: Blame) -> str:
         return "No gap was confirmed, so no package is blamed. A larger --budget may find one."
     if found.unexplained:
         rest = "the rest of the gap" if found.causes else "the gap"
-        lines.append(f"No package explains {rest}, {_factor(found.unexplained)}.")
+        unsettled = any(trial.get("verdict") == "inconclusive" for trial in found.trials)
+        verb = "was shown to explain" if unsettled else "explains"
+        lines.append(f"No package {verb} {rest} ({_factor(found.unexplained)}).")
+        lines += ["  Some swaps were inconclusive: a larger --budget may settle them."] * unsettled
         lines += [f"  Also differs: {other}" for other in found.other_differences] or [
             "  Look at how the interpreters were built, and at editable or hand-edited packages."
         ]

@@ -23,6 +23,9 @@ from loaderkit.stacks import build, distributions
 from loaderkit.stacks.distributions import Distribution
 from loaderkit.workloads.datasets import cache_dir
 
+#: Or the original's standard library would gain compiled files.
+READ_ONLY = {"PYTHONDONTWRITEBYTECODE": "1"}
+
 
 class Scratch:
     def __init__(self, original: Environment, folder: Path) -> None:
@@ -95,13 +98,13 @@ class Scratch:
         """A pip that fits the original's Python, which need have none of its own."""
         prefix = self._folder / "installer"
         command = [*build.VIRTUALENV, "--python", self._original.interpreter, prefix]
-        build.run(command, _quietly, PYTHONDONTWRITEBYTECODE="1")
+        build.run(command, _quietly, **READ_ONLY)
         return prefix / "bin" / "python"
 
     def _pip(self, *words: object) -> list[str]:
         command = [self._installer, "-B", "-m", "pip", "--no-input", "--no-cache-dir", *words]
         try:
-            return build.run(command, _quietly, TMPDIR=str(self._folder))
+            return build.run(command, _quietly, TMPDIR=str(self._folder), **READ_ONLY)
         except LoaderkitError as error:
             lines = str(error).strip().splitlines() or ["no output"]
             errors = [line for line in lines if line.lower().startswith("error")]

@@ -28,7 +28,7 @@ class Machine:
     name: str
     results: list[Result]
     shelf: Shelf
-    #: The machine with the most results gives the front page its answers.
+    #: The machine with the most cases gives the front page its answers.
     is_first: bool
 
     @property
@@ -78,10 +78,10 @@ def stale_files(results: list[Result], folder: Path) -> list[str]:
 
 
 def _files(results: list[Result]) -> Iterator[tuple[str, str]]:
-    by_machine = sorted(
-        grouped(results, lambda r: r.machine).items(), key=lambda m: (-len(m[1]), m[0])
-    )
-    machines = [Machine(name, own, Shelf(own), not i) for i, (name, own) in enumerate(by_machine)]
+    by_machine = grouped(results, lambda result: result.machine)
+    shelves = {name: Shelf(own) for name, own in by_machine.items()}
+    order = sorted(shelves, key=lambda name: (-len(shelves[name].results), name))
+    machines = [Machine(name, by_machine[name], shelves[name], name == order[0]) for name in order]
     sections = {
         name: list(filter(None, (_section(name, m) for m in machines))) for name in WORKLOADS
     }

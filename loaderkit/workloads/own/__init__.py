@@ -159,6 +159,7 @@ def _find(target: str) -> Callable[..., Any]:
     place, _, name = target.rpartition(":")
     sys.argv = [place]
     sys.path.insert(0, os.path.dirname(os.path.abspath(place)) if _is_file(place) else os.getcwd())
+    sys.path.append(os.getcwd())  # a file within a package imports the package by name
     try:
         module = _import_file(place) if _is_file(place) else importlib.import_module(place)
     except ModuleNotFoundError as error:
