@@ -126,7 +126,7 @@ def test_the_nearest_reference_is_by_case_then_release_and_knows_its_hardware(re
     assert (found.verdict, found.differs) == ("ballpark", {"threads": 2})
 
     slow = [
-        replace(m, blocks=[replace(b, seconds=3 * b.seconds) for b in m.blocks])
+        replace(m, blocks=[replace(b, seconds=9 * b.seconds) for b in m.blocks])
         for m in own.measurements
     ]
     assert reference.nearest(workloads.create("sac", {}), slow, newest).verdict == "slower"

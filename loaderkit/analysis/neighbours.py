@@ -103,10 +103,11 @@ def _matches(a: list[Result], b: list[Result]) -> list[tuple[Result, Result]]:
 
 
 def _between_releases(results: list[Result]) -> Iterator[tuple[Result, Result]]:
-    for cell in grouped(stored.newest(results), _cell).values():
-        by_stack = {result.stack: result for result in cell}
+    for own in grouped(stored.newest(results), lambda result: result.machine).values():
+        by_stack = grouped(own, lambda result: result.stack)
         for family in sorted(filter(None, set(map(_family, by_stack)))):
-            yield from pairwise(by_stack[stack] for stack in releases(cell, family).values())
+            for before, after in pairwise(releases(own, family).values()):
+                yield from _matches(by_stack[before], by_stack[after])
 
 
 def _between_commits(results: list[Result]) -> Iterator[tuple[Result, Result]]:

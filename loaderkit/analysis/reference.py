@@ -31,7 +31,7 @@ DRIFT = 1.5
 
 @dataclass(frozen=True)
 class Reference:
-    #: normal, slower or faster on the same hardware; ballpark on other hardware; or none.
+    #: On the same hardware normal, slower, faster or inconclusive; else ballpark, or none.
     verdict: str
     machine: str | None = None
     stack: str | None = None
@@ -99,9 +99,11 @@ def _conditions(measurement: Measurement) -> tuple[Any, ...]:
 
 
 def _verdict(ratio: stats.Estimate) -> str:
-    if ratio.value < 1 / DRIFT:
+    if (ratio.high or ratio.value) < 1 / DRIFT:
         return "slower"
-    return "faster" if ratio.value > DRIFT else "normal"
+    if (ratio.low or ratio.value) > DRIFT:
+        return "faster"
+    return "normal" if 1 / DRIFT <= ratio.value <= DRIFT else "inconclusive"
 
 
 def _apart(one: object, other: object) -> float:

@@ -28,7 +28,8 @@ def fingerprint(python: str, prefix: str, import_path: list[str], data: Path) ->
 def installed_packages(import_path: list[str]) -> dict[str, dict[str, str]]:
     """Version and source by name. The source is a kind, never an address."""
     packages: dict[str, dict[str, str]] = {}
-    for distribution in distributions(path=import_path):
+    # Importing setuptools puts its private copies on the path; they are not installed packages.
+    for distribution in distributions(path=[p for p in import_path if not p.endswith("_vendor")]):
         metadata = distribution.metadata
         if not metadata or "Name" not in metadata:  # left behind by an interrupted install
             continue

@@ -19,7 +19,8 @@ BATCHES_IN_A_TURN = 16
 SHORTEST_TURN, LONGEST_TURN = 0.008, 0.5
 #: Of a turn: untimed, to use up what arrived while the worker was paused.
 LEAD_IN = 0.25
-LEAST_SECONDS = 0.5
+#: For which a pair takes turns.
+LEAST_SECONDS, MOST_SECONDS = 0.5, 4
 #: Beyond this, a pair ends even if each side has not yet gone first equally often.
 BALANCE_WITHIN_SECONDS = 5
 
@@ -56,7 +57,7 @@ def take_turns(
                 slowest = max(slowest, block.seconds / block.batches)
         turn = min(max(SHORTEST_TURN, BATCHES_IN_A_TURN * slowest), LONGEST_TURN)
         # Processes that were slow to start are warmed up and used for longer.
-        seconds, start = timing.seconds or max(LEAST_SECONDS, starting), monotonic()
+        seconds, start = timing.seconds or min(starting, MOST_SECONDS), monotonic()
         for done in itertools.count(1):
             for side in order:
                 with _blaming(side):

@@ -91,6 +91,7 @@ def _reference(case: Summary) -> str | None:
         return "no stored case is comparable" if found else None
     opening = {
         "normal": "normal for this hardware",
+        "inconclusive": "off the usual for this hardware, though drift could explain it",
         "ballpark": "only a ballpark, since the reference is other hardware",
     }.get(found.verdict, f"{found.verdict} than usual for this hardware")
     differs = f", which has {assignments(found.differs)}" if found.differs else ""

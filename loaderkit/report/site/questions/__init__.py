@@ -28,7 +28,7 @@ QUESTIONS = {
     ),
     "dataloader": Question(
         "Did torch's DataLoader get slower?",
-        "loaderkit compare OLD_ENV NEW_ENV dataloader",
+        "loaderkit compare OLD_ENV NEW_ENV dataloader batch_size=1,64",
         dataloader.find,
     ),
     "npy": Question(

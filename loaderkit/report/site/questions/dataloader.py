@@ -1,14 +1,10 @@
-from loaderkit.analysis import stats, stored
+from loaderkit.analysis import stored
 from loaderkit.analysis.stats import Estimate
-from loaderkit.report.figures import with_interval
+from loaderkit.analysis.stored import Result
 from loaderkit.report.site.panels import Findings, Panel, Report, Series
-from loaderkit.report.site.shelf import Shelf, is_above, is_clear, rate, speed_up, times
+from loaderkit.report.site.shelf import Shelf, against, is_above, is_clear, rate, speed_up, times
 
-SOURCES = [
-    "https://github.com/pytorch/pytorch/issues/123439",
-    "https://github.com/pytorch/pytorch/issues/103117",
-    "https://github.com/pytorch/pytorch/pull/137423",
-]
+ISSUES = "https://github.com/pytorch/pytorch/issues"
 
 
 def find(shelf: Shelf) -> Findings:
@@ -73,30 +69,52 @@ def find(shelf: Shelf) -> Findings:
         ),
     ]
 
-    answer = []
-    if len(releases) > 1:
-        (oldest, first), *_, (latest, last) = releases.items()
-        plain, with_workers = (
-            speed_up(
-                *(
-                    shelf.get("dataloader.Steady", s, workers=n, batch_size=64)
-                    for s in (last, first)
-                )
-            )
-            for n in (0, 2)
+    reports = [
+        Report(
+            "Spawning eight workers took 37.5% longer in torch 2.0 than in 1.13.",
+            f"{ISSUES}/103117",
+            against(1.375, _start_up(shelf, "torch-1.13", "torch-2.0")),
+        ),
+        Report(
+            "In torch 2.2.2, an epoch of tiny samples took 0.16 s with no workers and 0.55 s with "
+            "two.",
+            f"{ISSUES}/123439",
+            against(0.55 / 0.16, speed_up(_steady(shelf, "", 0, 64), _steady(shelf, "", 2, 64))),
+        ),
+    ]
+    return Findings(_answer(shelf, releases) if len(releases) > 1 else [], panels, reports)
+
+
+def _answer(shelf: Shelf, releases: dict[str, str]) -> list[str]:
+    (oldest, first), *_, (latest, last) = releases.items()
+    single, batched = (
+        speed_up(_steady(shelf, last, 0, size), _steady(shelf, first, 0, size)) for size in (1, 64)
+    )
+    if not single or not batched:
+        return []
+    verdict = "Yes, for each batch" if is_above(single.inverse()) else "Not clearly"
+    answer = [
+        f"{verdict}: torch {latest} is {times(single)} as fast as {oldest} in batches of 1, and "
+        f"{times(batched)} in batches of 64."
+    ]
+    if (start := _start_up(shelf, first, last)) and is_clear(start):
+        answer.append(f"Spawned workers take {times(start)} as long to start.")
+    short = {v: shelf.get("dataloader.Epochs", s, persistent=False) for v, s in releases.items()}
+    gains = {name: gain for name, r in short.items() if (gain := speed_up(short[latest], r))}
+    worst = max(gains, key=lambda name: gains[name].value, default=None)
+    if worst and is_above(gains[worst], 2):
+        answer.append(
+            f"On {worst}, short epochs take {times(gains[worst])} as long as on {latest}."
         )
-        if plain and with_workers:
-            slower = is_above(plain.inverse()) or is_above(with_workers.inverse())
-            verdict = "Yes" if slower else "Not clearly, once it runs"
-            answer.append(
-                f"{verdict}: torch {latest} is {times(plain)} as "
-                f"fast as {oldest} without workers, and {times(with_workers)} with two."
-            )
-        old, new = (shelf.get("dataloader.Spawn", s, stored.FIRST_BATCH) for s in (first, last))
-        start: Estimate | None = stats.ratio(new.samples, old.samples) if old and new else None
-        if start and is_clear(start) and new and new.estimate:
-            wait = with_interval(new.estimate, " s")
-            answer.append(f"Spawned workers take {times(start)} as long to start: {wait}.")
-    ours = "We hold no figures from this thread to compare with."
-    reports = [Report("The question was raised there.", source, ours) for source in SOURCES]
-    return Findings(answer, panels, reports)
+    return answer
+
+
+def _steady(shelf: Shelf, stack: str, workers: int, size: int) -> Result | None:
+    return shelf.get("dataloader.Steady", stack, workers=workers, batch_size=size)
+
+
+def _start_up(shelf: Shelf, before: str, after: str) -> Estimate | None:
+    """Spawned workers' time to the first batch, after ÷ before."""
+    return speed_up(
+        *(shelf.get("dataloader.Spawn", s, stored.FIRST_BATCH) for s in (before, after))
+    )
