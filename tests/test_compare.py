@@ -102,6 +102,11 @@ def test_two_stacks_are_compared_from_the_stored_results():
         assert (done.returncode, message in done.stderr) == (2, True)
 
 
+def test_two_stacks_are_compared_at_a_commit_that_they_share(results):
+    pairs = neighbours.two_stacks(results, "torch-2.13", "current", 0.03)
+    assert all(pair.a.commit == pair.b.commit for pair in pairs)
+
+
 def test_machines_are_never_compared_with_each_other(results):
     moved = [replace(r, machine="other") if r.stack == "torch-2.0" else r for r in results]
     with pytest.raises(Exception, match="no stored case in common"):

@@ -18,7 +18,7 @@ from playwright.sync_api import sync_playwright
 from loaderkit.analysis import neighbours, stats, stored
 from loaderkit.report import figures, site
 from loaderkit.report.site.questions import QUESTIONS
-from loaderkit.report.site.shelf import Shelf
+from loaderkit.report.site.shelf import Shelf, against
 
 PAGES = sorted(path.name for path in (ROOT / "html").glob("*.html"))
 
@@ -52,6 +52,20 @@ def test_verdicts_follow_the_results(results):
     assert "grpcio matters" in answer(
         [scaled(r, 9) if r.stack == "grpcio-1.51" else r for r in results]
     )
+
+
+@pytest.mark.parametrize(
+    ("ours", "verdict"),
+    [
+        (stats.Estimate(2, 1.5, 2.5), "Reproduced"),
+        (stats.Estimate(1.5, 0.9, 2.5), "Consistent with it, and with no difference"),
+        (stats.Estimate(4, 3, 5), "The direction is reproduced"),
+        (stats.Estimate(1, 0.9, 1.1), "Not reproduced"),
+        (None, "Not measured"),
+    ],
+)
+def test_a_report_counts_as_reproduced_only_by_a_clear_result(ours, verdict):
+    assert against(2, ours).startswith(verdict)
 
 
 def test_releases_are_in_version_order(results):

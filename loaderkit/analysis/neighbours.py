@@ -55,8 +55,14 @@ def two_stacks(results: list[Result], a: str, b: str, threshold: float) -> list[
     for name in (a, b):
         if name not in stacks:
             raise LoaderkitError(f"{Unknown('stored stack', name, stacks)}; or give a TARGET")
-    rates = [result for result in stored.newest(results) if result.benchmark.endswith(stored.RATE)]
-    found = _distinct(_matches(*([r for r in rates if r.stack == name] for name in (a, b))))
+    rates = [r for r in results if r.benchmark.endswith(stored.RATE) and r.stack in (a, b)]
+    found = []
+    for cell in grouped(rates, _cell).values():
+        # Two stacks at one commit have most likely taken turns; at two, drift comes between them.
+        commits = set.intersection(*({r.commit for r in cell if r.stack == s} for s in (a, b)))
+        chosen = stored.newest([r for r in cell if r.commit in commits] or cell)
+        found += _matches(*([r for r in chosen if r.stack == name] for name in (a, b)))
+    found = _distinct(found)
     if not found:
         raise LoaderkitError(f"{a} and {b} have no stored case in common on any one machine")
     level = 1 - (1 - stats.LEVEL) / len(found)

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -140,14 +141,24 @@ def _history(headline: Result, machine: Machine) -> Panel:
     same = sorted(
         (r for r in machine.results if (r.benchmark, r.stack) == key), key=lambda r: r.dates
     )
+    shown = same[-COMMITS_IN_A_CHART:]
+    moments = {r.commit: datetime.fromtimestamp(r.dates[1] // 1000, UTC) for r in shown}
+    hours = (max(moments.values()) - min(moments.values())) / timedelta(hours=1)
+    drift = (
+        f"These were measured up to {hours:,.1f} h apart, so they also show the machine's drift."
+    )
     return Panel(
         "history",
         f"History: the headline case on {headline.stack}",
         "lines",
         "commit of loaderkit, oldest first",
         f"{headline.unit}/s",
-        {headline.stack: {result.commit: rate(result) for result in same[-COMMITS_IN_A_CHART:]}},
+        {headline.stack: {result.commit: rate(result) for result in shown}},
         f"asv run OLD..NEW -E {headline.stack} -b {headline.workload}.Headline --interleave-rounds",
+        drift if hours else "",
+        notes={
+            (headline.stack, c): f"measured {at:%Y-%m-%d %H:%M} UTC" for c, at in moments.items()
+        },
     )
 
 

@@ -73,7 +73,8 @@ def against(reported: float, ours: Estimate | None) -> str:
     if not ours or not ours.low or not ours.high:
         return NOT_MEASURED
     if ours.low <= reported <= ours.high:
-        return f"Reproduced: {times(ours)} here."
+        verdict = "Reproduced" if is_clear(ours) else "Consistent with it, and with no difference"
+        return f"{verdict}: {times(ours)} here."
     if is_clear(ours) and (ours.value > 1) == (reported > 1):
         return (
             f"The direction is reproduced, not the size of {number(reported)}×: {times(ours)} here."

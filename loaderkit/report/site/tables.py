@@ -64,8 +64,8 @@ def changes(pairs: list[neighbours.Pair]) -> Table:
         factor = pair.ratio if pair.verdict == "slower" else pair.ratio.inverse()
         metric = ", first batch" if pair.a.benchmark.endswith(stored.FIRST_BATCH) else ""
         change = f"{with_interval(factor, '×')} {pair.verdict}"
-        rows.append([case_name(pair.a) + metric, change, figure(pair.a), figure(pair.b)])
-    return Table(["case", "change", "before", "after"], rows)
+        rows.append([change, case_name(pair.a) + metric, figure(pair.a), figure(pair.b)])
+    return Table(["change", "case", "before", "after"], rows)
 
 
 def what_differs(pairs: list[neighbours.Pair], results: list[Result]) -> list[str]:

@@ -143,9 +143,9 @@ def _epochs(shelf: Shelf, resolution: str) -> Panel:
         "epoch, and share read from storage",
         "GB/s",
         series,
-        f"loaderkit run npy reader=numpy,dali,threaded cache=natural resolution={resolution} "
-        "--env current",
-        "The files are evicted once, before epoch 1.",
+        f"asv run -E {shelf.home('npy.Epochs')} -b npy.Epochs",
+        "The files are evicted once, before epoch 1."
+        + f" torch is from npy.Cache on {shelf.home('npy.Cache')}." * ("torch" in series),
         notes=notes,
         subtitles={place: percent(median(values)) for place, values in shares.items()},
     )

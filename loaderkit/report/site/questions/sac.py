@@ -102,8 +102,8 @@ def find(shelf: Shelf) -> Findings:
             "The maintainer's TensorFlow 1 ÷ torch on a CPU: 1.28 before torch 1.6, and 1.02 to "
             "1.27 up to 1.11.",
             SOURCE,
-            f"{against(REPORTED[oldest], gaps.get(oldest))} That is torch {oldest} as installed; "
-            f"now with {VARIABLE}. {against(REPORTED[oldest], gaps_on.get(oldest))}"
+            f"On torch {oldest} as installed – {against(REPORTED[oldest], gaps.get(oldest))} "
+            f"With {VARIABLE} – {against(REPORTED[oldest], gaps_on.get(oldest))}"
             if gaps.get(oldest)
             else NOT_MEASURED,
         ),

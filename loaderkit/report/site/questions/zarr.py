@@ -98,7 +98,7 @@ def find(shelf: Shelf) -> Findings:
     if most := rate(warm["anemoi"]):
         answer.append(
             f"Yes, if a step takes under {1000 / most.value:.0f} ms: anemoi under a DataLoader "
-            f"with two workers feeds at most {with_interval(most)} o96 samples a second."
+            f"with two workers feeds at most {with_interval(most)} o96 samples a second on {home}."
         )
     busy = {r: _busy(shelf.get("zarr.Step", reader=r)) for r in READERS}
     if all(busy.values()):
