@@ -5,6 +5,7 @@ import functools
 import html
 import json
 import os
+import random
 import re
 import shutil
 import threading
@@ -116,6 +117,17 @@ def test_machines_get_their_own_sections_and_no_results_still_make_a_site(headli
     assert len(list(tmp_path.glob("two/charts/sac-history*.svg"))) == 2
     site.write([], tmp_path / "none")
     assert "make bench" in (tmp_path / "none" / "index.html").read_text()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_part_of_the_results_makes_a_site(results, tmp_path, monkeypatch, seed):
+    if seed:  # drawing is slow, so only the first part is drawn
+        monkeypatch.setattr(site.drawing, "svg", lambda panel: "")
+    chance = random.Random(seed)
+    part = chance.sample(results, len(results) * (seed + 1) // 7)
+    bare = {"samples": [], "measurements": [], "params": {}}  # as without a side file
+    site.write([replace(r, **bare) if chance.random() < 0.1 else r for r in part], tmp_path)
+    assert len(json.loads((tmp_path / "results.json").read_text())) == len(part)
 
 
 def test_the_exports_hold_every_result(results):
