@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# These look at how busy the cores are.
+ALONE := tests/test_findings.py tests/test_overcommit.py
 
 .PHONY: bench test regressions
 
@@ -16,7 +18,9 @@ test: .venv/installed
 	$(BIN)/loaderkit check
 	scripts/provide_chromium.sh
 	$(BIN)/python -m compileall -q loaderkit  # workers never write bytecode, and there are many
-	$(BIN)/pytest
+	$(BIN)/asv setup -E default -E sb2-tf1 -E sbx
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --durations 10 $(addprefix --ignore=,$(ALONE))
+	$(BIN)/pytest $(ALONE)
 
 regressions: .venv/installed
 	$(BIN)/python scripts/confirm_regressions.py $(or $(BASE),HEAD~)

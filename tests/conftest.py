@@ -16,6 +16,8 @@ from loaderkit.stacks.resolve import resolve
 ROOT = Path(__file__).parents[1]
 LOADERKIT = str(Path(sys.executable).with_name("loaderkit"))
 LOADERS = ROOT / "tests" / "loaders.py"
+#: One for each of xdist's workers, or they would wait for each other's lock.
+CACHE = ROOT / ".asv" / "test-cache" / os.environ.get("PYTEST_XDIST_WORKER", "gw0")
 #: One short process a case: the tests check behaviour, never speed.
 QUICK = ["--processes", "1", "--seconds", "0.1", "--no-ceilings"]
 
@@ -32,7 +34,7 @@ def stack(name):
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache():
     # In the checkout rather than in /tmp, which may be a tmpfs that cannot be evicted.
-    os.environ["LOADERKIT_CACHE"] = str(ROOT / ".asv" / "test-cache")
+    os.environ["LOADERKIT_CACHE"] = str(CACHE)
 
 
 def loaderkit(*words, env=None, prefix=()):

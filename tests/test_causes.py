@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from conftest import LOADERKIT, LOADERS, ROOT, loaderkit, wheel
+from conftest import CACHE, LOADERKIT, LOADERS, loaderkit, wheel
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -37,7 +37,7 @@ def snapshot(*folders):
 
 
 def scratch_folders():
-    return list((ROOT / ".asv" / "test-cache").glob("*.scratch"))
+    return list(CACHE.glob("*.scratch"))
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import loaders
 import numpy as np
 import pytest
-from conftest import LOADERS, QUICK, ROOT, cases, codes, loaderkit, refusal
+from conftest import CACHE, LOADERS, QUICK, ROOT, cases, codes, loaderkit, refusal
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -115,7 +115,7 @@ def test_a_step_shows_starving():
 
 
 def test_the_page_cache_is_found_with_and_without_the_files(monkeypatch):
-    folder = ROOT / ".asv" / "test-cache" / "own"
+    folder = CACHE / "own"
     folder.mkdir(parents=True, exist_ok=True)
     for number in range(4):
         (folder / str(number)).write_bytes(np.random.default_rng(number).bytes(10**6))
