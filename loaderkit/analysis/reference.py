@@ -25,8 +25,9 @@ PACKAGES = {
     "npy": ("nvidia-dali-cuda120", "numpy"),
     "zarr": ("zarr",),
 }
-#: Runs made at different times on one shared machine differ by up to this factor.
-DRIFT = 1.5
+#: Runs made at different times on one shared machine often differ by the first factor, and seldom
+#: by more than the second.
+USUAL_DRIFT, DRIFT = 1.5, 2
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ def _verdict(ratio: stats.Estimate) -> str:
         return "slower"
     if (ratio.low or ratio.value) > DRIFT:
         return "faster"
-    return "normal" if 1 / DRIFT <= ratio.value <= DRIFT else "inconclusive"
+    return "normal" if 1 / USUAL_DRIFT <= ratio.value <= USUAL_DRIFT else "inconclusive"
 
 
 def _apart(one: object, other: object) -> float:
