@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeVar
 
-from scipy.stats import false_discovery_control
-
 from loaderkit.analysis import stats, stored
 from loaderkit.analysis.stored import Result
 from loaderkit.errors import LoaderkitError, Unknown
@@ -79,6 +77,8 @@ def steps(results: list[Result], threshold: float) -> tuple[list[Pair], int]:
     Among hundreds of comparisons some look like changes by chance, so the rate of false
     discoveries is controlled over all of them.
     """
+    from scipy.stats import false_discovery_control  # slow to import, and only the site needs it
+
     timed = [r for r in results if r.benchmark.endswith((stored.RATE, stored.FIRST_BATCH))]
     timed = [r for r in timed if len(r.samples) > 1 and r.workload not in ("ceiling", "overhead")]
     found = _distinct([*_between_releases(timed), *_between_commits(timed)])
